@@ -1,0 +1,48 @@
+# The layers, lowest first. docs/architecture.md says what each is for.
+layer(base LIBRARIES fmt::fmt absl::flat_hash_map absl::strings absl::time ${UNISTRING})
+layer(abi)
+layer(bpf USES abi)
+layer(agent USES abi)
+layer(trace USES base abi LIBRARIES PkgConfig::ZSTD PkgConfig::XXHASH)
+layer(symbols USES base)
+layer(capture USES bpf trace symbols LIBRARIES PkgConfig::LIBBPF PkgConfig::SECCOMP Threads::Threads)
+layer(model USES trace)
+layer(analysis USES model)
+layer(report USES analysis LIBRARIES nlohmann_json::nlohmann_json)
+layer(cli USES capture report LIBRARIES CLI11::CLI11)
+
+target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}")
+
+# The kernel programs. They declare what they read of the kernel, so any machine can build them.
+find_program(BPF_CLANG NAMES clang-16 clang REQUIRED)
+set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/recorder.bpf.o)
+add_custom_command(
+  OUTPUT ${bpf_object}
+  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+          $<$<BOOL:${LATESCOPE_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+          -I${CMAKE_CURRENT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+          -MD -MF ${bpf_object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/recorder.bpf.c -o ${bpf_object}
+  DEPENDS bpf/recorder.bpf.c
+  DEPFILE ${bpf_object}.d
+  COMMAND_EXPAND_LISTS VERBATIM)
+target_sources(ls_bpf PRIVATE ${bpf_object})
+set_source_files_properties(${bpf_object} PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(bpf/object.cc PROPERTIES OBJECT_DEPENDS ${bpf_object}
+                            COMPILE_DEFINITIONS LATESCOPE_BPF_OBJECT="${bpf_object}")
+
+add_executable(latescope $<TARGET_OBJECTS:ls_cli>)
+target_link_libraries(latescope PRIVATE ls_cli)
+set_target_properties(latescope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The marker library needs libc alone. It is never unloaded: other threads may be inside it, and
+# its region must outlive any plugin that brought it in.
+set_target_properties(ls_agent PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_options(ls_agent PRIVATE -fno-exceptions -fno-rtti)
+add_library(markers SHARED $<TARGET_OBJECTS:ls_agent>)
+add_library(latescope::latescope ALIAS markers)
+target_include_directories(markers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(markers PRIVATE LINKER:-z,nodelete)
+set_target_properties(markers PROPERTIES OUTPUT_NAME latescope EXPORT_NAME latescope
+                      LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION 0
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

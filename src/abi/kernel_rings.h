@@ -1,0 +1,216 @@
+/* What the kernel programs and the recorder share: options, per-CPU rings and their records. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Each CPU has one ring for each group of programs that cannot interleave, so every ring has one
+ * writer at a time and needs no atomic instruction. All programs of LS_RING_SCHED run with
+ * interrupts off. Every other ring belongs to a single program, and the kernel never runs a
+ * program twice at once on one CPU: it skips the second run and counts a recursion miss. */
+enum ls_ring_id {
+  LS_RING_SCHED,
+  LS_RING_SOFTIRQ,
+  LS_RING_IPI_SEND,
+  LS_RING_FAULT_END,
+  LS_RING_SYS_ENTER,
+  LS_RING_SYS_EXIT,
+  LS_RING_FORK,
+  LS_RING_EXEC,
+  LS_RING_EXIT,
+  LS_RING_RENAME,
+  LS_RING_COUNT,
+};
+
+enum {
+  /* No record is larger. A record that starts near the end of a ring runs on into this much
+   * slack instead of wrapping. */
+  LS_RECORD_MAX = 512,
+  LS_STACK_DEPTH = 48,
+  LS_STACK_SLOTS = 64,
+  LS_NAME_SIZE = 16,
+  LS_PATH_SIZE = 256,
+  LS_PID_LIMIT = 1 << 22, /* The kernel's PID_MAX_LIMIT. */
+  LS_NO_SYSCALL = 0xffff,
+  LS_COMPAT_SYSCALL = 0x8000, /* Set in the number of a 32-bit call. */
+  LS_ANY_CPU = 0xffff,
+};
+
+/* Read-only in the programs, so the verifier removes the code that is not used. */
+struct ls_options {
+  __u32 ring_offset[LS_RING_COUNT]; /* From the start of struct ls_cpu. */
+  __u32 ring_size[LS_RING_COUNT];   /* A power of two. */
+  __u32 pid_namespace;              /* The inode of the recorder's. */
+  __u32 all_subjects;
+};
+
+enum ls_role {
+  LS_ROLE_DEFAULT,
+  LS_ROLE_CHOSEN,   /* A subject; with all_subjects, the opposite. */
+  LS_ROLE_LAUNCHED, /* Becomes LS_ROLE_CHOSEN at its exec. */
+};
+
+struct ls_globals {
+  __u64 ringless; /* Events on a CPU that was added after the rings were made. */
+  __u64 announcements_lost;
+  __u8 roles[LS_PID_LIMIT]; /* enum ls_role, by thread group. */
+};
+
+/* Positions count bytes and never wrap. A full ring drops new records. */
+struct ls_ring {
+  __u64 head;
+  __u64 tail;  /* Written by the recorder. */
+  __u64 open;  /* One more than the position of an interrupt still waiting for its duration. */
+  __u64 lost;
+  __u64 lost_seen; /* Written by the recorder. */
+  __u64 first_lost_ts;
+  __u64 last_lost_ts;
+  __u64 stacks_skipped;
+};
+
+/* Which call sites have had their stack written, and the budget for writing more. */
+struct ls_stack_cache {
+  __u64 spent_until;
+  __u64 sites[LS_STACK_SLOTS];
+};
+
+/* The head of a CPU's map value. The rings' bytes follow it. */
+struct ls_cpu {
+  struct ls_ring rings[LS_RING_COUNT];
+  __u64 timer_due[2]; /* Of the timer now expiring, by in_irq; 0 if none is. */
+  __u32 in_irq;
+  __u32 softirq_tid; /* One more than the thread under the running softirq; 0 if none runs. */
+  struct ls_stack_cache wait_stacks;
+  struct ls_stack_cache send_stacks;
+};
+
+enum ls_record_type {
+  LS_SWITCH,
+  LS_WAKING,
+  LS_MIGRATE,
+  LS_IRQ,
+  LS_SOFTIRQ,
+  LS_IPI_SEND,
+  LS_FAULT,
+  LS_FAULT_END,
+  LS_SYS_ENTER,
+  LS_SYS_EXIT,
+  LS_TASK,
+  LS_FORK,
+  LS_EXEC,
+  LS_EXIT,
+  LS_RENAME,
+  LS_STACK,
+};
+
+struct ls_record {
+  __u64 ts;
+  __u8 type;
+  __u8 words;  /* The whole record's size, in units of 8 bytes. */
+  __u16 small; /* Each type says what it keeps here. */
+  __u32 tid;   /* As the kernel's first PID namespace numbers it. */
+};
+
+/* The values of these three are stored in traces: add to them, never renumber. */
+enum ls_state {
+  LS_STATE_RUNNABLE,
+  LS_STATE_THROTTLED,
+  LS_STATE_SLEEPING,
+  LS_STATE_UNINTERRUPTIBLE,
+  LS_STATE_IO_WAIT,
+  LS_STATE_IDLE, /* A kernel thread with no work. */
+  LS_STATE_STOPPED,
+  LS_STATE_DEAD,
+};
+
+enum ls_context { LS_CONTEXT_TASK, LS_CONTEXT_SOFTIRQ, LS_CONTEXT_IRQ, LS_CONTEXT_TIMER };
+
+enum ls_irq_kind {
+  LS_IRQ_DEVICE,
+  LS_IRQ_TIMER,
+  LS_IRQ_RESCHEDULE,
+  LS_IRQ_CALL,
+  LS_IRQ_SHOOTDOWN,
+  LS_IRQ_WORK,
+  LS_IRQ_PLATFORM,
+};
+
+struct ls_switch {
+  struct ls_record head; /* tid leaves; small is the system call that it waits in. */
+  __u32 next;
+  __u8 state;
+  __u8 next_priority; /* The kernel's, plus one: up to 100 is real time. */
+  __u16 next_stack;   /* One more than the slot with the stack of the wait that ends; or 0. */
+  __u64 object;       /* The call's first argument. */
+};
+
+struct ls_waking {
+  struct ls_record head; /* small is the waker's system call. */
+  __u32 target;
+  __u16 last_cpu;
+  __u8 context;
+  __u8 throttled;
+  __u64 timer_due; /* Present only in LS_CONTEXT_TIMER. */
+};
+
+/* LS_MIGRATE (small is the new CPU), LS_FORK (the child), LS_EXIT (the wait status). */
+struct ls_value {
+  struct ls_record head;
+  __s64 value; /* LS_FAULT: the address, and small holds LS_FAULT_*. LS_SYS_EXIT: the result. */
+};
+
+enum { LS_FAULT_WRITE = 1, LS_FAULT_IN_KERNEL = 2 };
+
+/* Written on entry and completed on exit, so that it precedes what happens inside it. */
+struct ls_interrupt {
+  struct ls_record head; /* small is enum ls_irq_kind, or the softirq's vector. */
+  __u64 duration;
+  __u64 source; /* Absent from a softirq. A device's number, or the function an IPI called. */
+};
+
+struct ls_ipi_send {
+  struct ls_record head; /* small is the sender's system call. */
+  __u64 function;        /* 0: a TLB shootdown, on a kernel that tells no more. */
+  __u32 target_cpu;
+  __u32 stack; /* As ls_switch.next_stack. */
+};
+
+enum { LS_TASK_SUBJECT = 1, LS_TASK_KERNEL = 2, LS_TASK_RUNNING = 4 };
+
+struct ls_task {
+  struct ls_record head; /* small holds LS_TASK_*. */
+  __u64 birth;           /* Tells apart the tasks that have had one id. */
+  __u32 process;
+  __u32 parent_process;
+  __u32 visible_pid; /* In the recorder's PID namespace; 0 outside it. */
+  __u32 visible_tid;
+  __u32 own_tid; /* In the task's own PID namespace. */
+  __u32 own_namespace;
+  __u32 cpu;
+  __u32 priority;
+  char name[LS_NAME_SIZE];
+};
+
+struct ls_exec {
+  struct ls_record head;
+  char path[LS_PATH_SIZE];
+};
+
+struct ls_rename {
+  struct ls_record head; /* tid is the task renamed. */
+  char name[LS_NAME_SIZE];
+};
+
+/* Fills slot `small` of its ring. Slot LS_STACK_SLOTS is for stacks that are not cached. */
+struct ls_stack {
+  struct ls_record head;
+  __u64 frames[LS_STACK_DEPTH]; /* As many as `words` leaves room for. */
+};
+
+/* A subject has loaded the marker library. Sent through a BPF ring buffer, to wake the recorder. */
+struct ls_announcement {
+  __u64 ts;
+  __u64 address;
+  __u64 inode;
+  __u32 visible_tid;
+  __u32 tid;
+};

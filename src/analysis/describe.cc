@@ -1,0 +1,92 @@
+#include "analysis/describe.h"
+
+#include <algorithm>
+
+namespace latescope {
+namespace {
+
+// A program counts as started around a stall if it was forked, or still lived, this close to it.
+constexpr Nanos kAround = 50 * kMillisecond;
+constexpr size_t kMostPrograms = 8;
+constexpr uint64_t kChronicOccurrences = 10;
+constexpr size_t kMostTasksSearched = 256;
+
+std::optional<TaskInfo> info_of(const Model& model, TaskId id, Nanos ts) {
+  if (id == TaskId{}) return std::nullopt;
+  const Task& task = model.task(id);
+  return TaskInfo{task.pid, task.tid, std::string(model.dictionary().text(task.name_at(ts))),
+                  task.is_recorder, task.is_kernel};
+}
+
+std::vector<std::string> programs_started(const Model& model, const Task& parent, const Occurrence& stall) {
+  const auto forked_at = [&](TaskId id) { return model.task(id).forked_at; };
+  std::vector<TaskId> found;
+  const auto last = std::ranges::upper_bound(parent.children, stall.end + kAround, {}, forked_at);
+  for (auto child = last - std::min<ptrdiff_t>(last - parent.children.begin(), kMostTasksSearched); child != last; ++child) {
+    const Task& task = model.task(*child);
+    // A child that has long been running says nothing of what its parent is doing now.
+    const bool just_ended = task.exited_at >= stall.start - kAround && task.exited_at <= stall.end;
+    if (task.forked_at >= stall.start - kAround || just_ended) found.push_back(*child);
+  }
+
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(found.size(), kMostTasksSearched); ++i) {
+    const Task& task = model.task(found[i]);
+    for (const NameChange& change : task.names.from(0)) {
+      const std::string_view name = model.dictionary().text(change.name);
+      if (change.is_exec && names.size() < kMostPrograms && std::ranges::find(names, name) == names.end()) {
+        names.emplace_back(name);
+      }
+    }
+    found.insert(found.end(), task.children.begin(),
+                 task.children.begin() + static_cast<ptrdiff_t>(std::min(task.children.size(), kMostTasksSearched)));
+  }
+  return names;
+}
+
+Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& stall) {
+  const Dictionary& dictionary = model.dictionary();
+  Cause cause{.kind = part.kind,
+              .circumstance = part.circumstance,
+              .ns = part.ns,
+              .typical_ns = part.typical_ns,
+              .inferred_ns = part.inferred_ns,
+              .count = part.count,
+              .culprit = info_of(model, part.culprit, part.at),
+              .chain = {},
+              .started = programs_started(model, model.task(part.culprit), stall),
+              .mixed = part.mixed,
+              .cpu = part.cpu,
+              .source = std::string(dictionary.text(part.source)),
+              .syscall = std::string(dictionary.text(part.syscall)),
+              .object = part.object,
+              .waker = info_of(model, part.waker, part.at),
+              .stack = dictionary.frames(part.stack)};
+  for (const Link& link : part.chain) {
+    cause.chain.push_back({info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});
+  }
+  return cause;
+}
+
+}  // namespace
+
+Finding describe(const Model& model, const StallGroup& group) {
+  const Occurrence& worst = group.worst.occurrence;
+  const Baseline& baseline = *group.worst.baseline;
+  Finding finding{.kind = worst.kind,
+                  .is_async = worst.is_async,
+                  .name = std::string(model.dictionary().text(worst.name)),
+                  .task = info_of(model, worst.task, worst.end).value_or(TaskInfo{}),
+                  .start = worst.start,
+                  .duration = worst.duration(),
+                  .typical = baseline.typical,
+                  .threshold = baseline.threshold,
+                  .occurrences = group.occurrences,
+                  .population = baseline.population,
+                  .chronic = baseline.chronic && group.occurrences >= kChronicOccurrences,
+                  .causes = {}};
+  for (const RankedPart& part : group.worst.parts) finding.causes.push_back(cause_of(model, part, worst));
+  return finding;
+}
+
+}  // namespace latescope

@@ -1,0 +1,84 @@
+#include "analysis/stalls.h"
+
+#include <algorithm>
+
+namespace latescope {
+namespace {
+
+constexpr size_t kRememberedSpans = 64;
+constexpr size_t kHeldStalls = 256;
+
+Nanos overlap(Nanos start, Nanos end, const Occurrence& other) {
+  return std::max<Nanos>(0, std::min(end, other.end) - std::max(start, other.start));
+}
+
+}  // namespace
+
+// How much of the occurrence is a stall that an inner or an earlier span has answered for.
+Nanos Stalls::already_reported(const Thread& thread, const Occurrence& occurrence) {
+  Nanos total = 0;
+  for (const Covered& span : thread.reported | std::views::reverse) {
+    if (span.end <= occurrence.start) break;
+    const Nanos shared = overlap(span.start, span.end, occurrence);
+    total += occurrence.kind == SubjectKind::kSpan ? std::min(shared, span.excess) : shared;
+  }
+  return total;
+}
+
+void Stalls::observe(const Occurrence& occurrence) {
+  const Baseline& baseline = baselines_.of(occurrence);
+  if (occurrence.duration() <= baseline.threshold) return;
+  const bool is_span = occurrence.kind == SubjectKind::kSpan;
+  Thread* thread = baselines_.has_spans(occurrence.task) ? &threads_[occurrence.task] : nullptr;
+  const Nanos reported = thread != nullptr ? already_reported(*thread, occurrence) : 0;
+  const Nanos left = occurrence.duration() - reported;
+  if (left <= baseline.threshold || (!is_span && left < reported)) return;
+
+  Stall stall{occurrence, &baseline,
+              rank(split_time(model_, occurrence.task, occurrence.start, occurrence.end), baseline.shares)};
+  if (stall.parts.empty()) return;
+  if (is_span) {
+    std::erase_if(thread->held, [&](const Stall& held) {
+      return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) > held.occurrence.duration();
+    });
+    if (thread->reported.size() == kRememberedSpans) thread->reported.pop_front();
+    thread->reported.push_back({occurrence.start, occurrence.end, left - std::min(baseline.typical, baseline.threshold)});
+    return commit(std::move(stall));
+  }
+  // Interrupts with work done between them are no one stall.
+  if (stall.parts.front().kind == CauseKind::kRunning) return;
+  if (thread == nullptr) return commit(std::move(stall));
+  if (thread->held.size() == kHeldStalls) {
+    commit(std::move(thread->held.front()));
+    thread->held.pop_front();
+  }
+  thread->held.push_back(std::move(stall));
+}
+
+void Stalls::commit(Stall stall) {
+  const Occurrence& occurrence = stall.occurrence;
+  const RankedPart& verdict = stall.parts.front();
+  // By name, so that a pool's workers, or a program started again and again, make one finding.
+  const uint32_t thread = occurrence.kind == SubjectKind::kSpan
+                              ? static_cast<uint32_t>(model_.task(occurrence.task).name_at(occurrence.end))
+                              : static_cast<uint32_t>(occurrence.task);
+  StallGroup& group = groups_[{occurrence.kind, occurrence.name, thread, verdict.kind,
+                               model_.task(verdict.culprit).name_at(verdict.at)}];
+  if (group.occurrences++ == 0 || stall.excess() > group.worst.excess()) group.worst = std::move(stall);
+}
+
+std::vector<StallGroup> Stalls::finish() {
+  for (auto& [id, thread] : threads_) {
+    for (Stall& stall : std::exchange(thread.held, {})) commit(std::move(stall));
+  }
+  std::vector<StallGroup> groups;
+  groups.reserve(groups_.size());
+  for (auto& [key, group] : groups_) groups.push_back(std::move(group));
+  std::ranges::sort(groups, {}, [](const StallGroup& group) {
+    const Occurrence& worst = group.worst.occurrence;
+    return std::tuple(-group.worst.excess(), worst.start, worst.task, worst.kind, worst.name);
+  });
+  return groups;
+}
+
+}  // namespace latescope

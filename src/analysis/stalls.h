@@ -1,0 +1,61 @@
+// Explains each slow occurrence, counts each stall once, and groups them by subject and verdict.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <tuple>
+#include <vector>
+
+#include "analysis/baseline.h"
+
+namespace latescope {
+
+struct Stall {
+  Occurrence occurrence;
+  const Baseline* baseline = nullptr;
+  std::vector<RankedPart> parts;
+
+  // A wait for a CPU is lost in full when that is what is usual.
+  Nanos excess() const {
+    return occurrence.duration() - (baseline->typical > baseline->threshold && occurrence.kind != SubjectKind::kSpan ? 0 : baseline->typical);
+  }
+};
+
+struct StallGroup {
+  Stall worst;
+  uint64_t occurrences = 0;
+};
+
+class Stalls {
+ public:
+  Stalls(const Model& model, const Baselines& baselines) : model_(model), baselines_(baselines) {}
+
+  void observe(const Occurrence& occurrence);
+  // Worst first.
+  std::vector<StallGroup> finish();
+
+ private:
+  struct Covered {
+    Nanos start;
+    Nanos end;
+    Nanos excess;
+  };
+
+  struct Thread {
+    std::deque<Covered> reported;  // Its latest slow spans.
+    // Wakeups and interruptions end before a span around them does, which may yet claim them.
+    std::deque<Stall> held;
+  };
+
+  static Nanos already_reported(const Thread& thread, const Occurrence& occurrence);
+  void commit(Stall stall);
+
+  const Model& model_;
+  const Baselines& baselines_;
+  absl::flat_hash_map<TaskId, Thread> threads_;
+  // The subject (its kind, name, and thread or thread's name), then the verdict's kind and culprit.
+  absl::flat_hash_map<std::tuple<SubjectKind, StringId, uint32_t, CauseKind, StringId>, StallGroup> groups_;
+};
+
+}  // namespace latescope

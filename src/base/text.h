@@ -1,0 +1,35 @@
+// Numbers, lists and untrusted names as text for people, and numbers from it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace latescope {
+
+// Safe for a terminal: control characters and bytes that are not UTF-8 become \xNN.
+std::string printable(std::string_view text);
+// "1,234,567".
+std::string format_count(uint64_t count);
+// "1 event", "2,000 events".
+std::string count_of(uint64_t count, std::string_view noun);
+// "12.3 MB".
+std::string format_bytes(uint64_t bytes);
+// "sh, grep and awk".
+std::string format_list(const std::vector<std::string>& items);
+
+// A whole number above 0.
+Result<uint64_t> parse_count(std::string_view text);
+// Bytes, above 0: "4096", "512K", "16M".
+Result<uint64_t> parse_size(std::string_view text);
+
+inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), text) != choices.end();
+}
+
+}  // namespace latescope

@@ -1,0 +1,48 @@
+/* Saved registers, system call numbers and memory ordering on x86-64.
+ * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include <asm/unistd_64.h>
+
+#include "abi/kernel_rings.h"
+#include "abi/marker_region.h"
+#include "bpf/kernel.h"
+
+struct pt_regs {
+  unsigned long ax, dx, si, di, bx, orig_ax;
+} __attribute__((preserve_access_index));
+
+enum { TS_COMPAT = 0x2, X86_PF_WRITE = 0x2 };
+
+/* x86 keeps stores in order, so only the compiler needs telling. */
+#define STORE_RELEASE(word, value)       \
+  do {                                   \
+    asm volatile("" ::: "memory");       \
+    *(volatile __u64*)&(word) = (value); \
+  } while (0)
+
+static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
+  return (struct pt_regs*)bpf_task_pt_regs(task);
+}
+
+static __always_inline __u16 syscall_code(struct task_struct* task, __u64 number) {
+  if (number >= LS_COMPAT_SYSCALL - 1) return LS_NO_SYSCALL;
+  return task->thread_info.status & TS_COMPAT ? number | LS_COMPAT_SYSCALL : number;
+}
+
+static __always_inline __u64 syscall_number(struct pt_regs* regs) { return regs->orig_ax; }
+
+/* Entry code sets ax to -ENOSYS, and the call's result replaces it. So a task that is handling a
+ * signal on its way out of a call is in none; nor is a kernel thread, whose registers are zero. */
+static __always_inline __u16 syscall_in_progress(struct task_struct* task, struct pt_regs* regs) {
+  return regs->ax == (__u64)-ENOSYS ? syscall_code(task, regs->orig_ax) : LS_NO_SYSCALL;
+}
+
+static __always_inline __u64 first_argument(struct pt_regs* regs) { return regs->di; }
+static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs->si; }
+
+static __always_inline bool is_user_address(__u64 address) { return (__s64)address >= 0; }
+static __always_inline bool is_write_fault(__u64 error_code) { return error_code & X86_PF_WRITE; }
+
+static __always_inline bool is_announcement(struct pt_regs* regs) { return regs->ax == LS_REGION_MAGIC; }
+static __always_inline __u64 announced_inode(struct pt_regs* regs) { return regs->dx; }

@@ -1,0 +1,8 @@
+/* The recorder's kernel programs, as one object.
+ * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "bpf/interrupts.h"
+#include "bpf/scheduler.h"
+#include "bpf/subjects.h"
+#include "bpf/tasks.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";

@@ -1,0 +1,40 @@
+/* Kernel stacks. Unwinding costs a microsecond or more, so a call site whose stack cannot vary is
+ * unwound once for each CPU, and the rest share a budget.
+ * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "bpf/ring.h"
+
+enum {
+  STACK_INTERVAL_NS = 250000, /* At most one stack in this time on average, */
+  STACK_BURST = 400,          /* after this many at once. */
+  UNCACHED_SITE = 0,
+};
+
+static __always_inline __u64 mix(__u64 hash, __u64 value) {
+  return (hash ^ value ^ (value >> 32)) * 0x9e3779b97f4a7c15ULL + 1;
+}
+
+/* One more than the slot that holds the stack of `task`, or with no task of the program's own
+ * context; 0 if there is none. */
+static __always_inline __u32 take_stack(void* ctx, struct task_struct* task, struct ls_cpu* cpu,
+                                        enum ls_ring_id id, struct ls_stack_cache* cache,
+                                        __u64 site, __u64 ts) {
+  const __u32 index = (site >> 40) % LS_STACK_SLOTS;
+  if (site != UNCACHED_SITE && cache->sites[index] == site) return index + 1;
+  if (cache->spent_until > ts + (__u64)STACK_BURST * STACK_INTERVAL_NS) {
+    cpu->rings[id].stacks_skipped++;
+    return 0;
+  }
+  cache->spent_until = (cache->spent_until > ts ? cache->spent_until : ts) + STACK_INTERVAL_NS;
+
+  struct ls_stack* record = reserve(cpu, id, ts);
+  if (!record) return 0;
+  const long size = ctx ? bpf_get_stack(ctx, record->frames, sizeof(record->frames), 0)
+                        : bpf_get_task_stack(task, record->frames, sizeof(record->frames), 0);
+  if (size <= 0 || size > (long)sizeof(record->frames)) return 0;
+  const __u32 slot = site == UNCACHED_SITE ? LS_STACK_SLOTS : index;
+  publish(cpu, id, record, sizeof(record->head) + size, LS_STACK, ts, 0, slot);
+  if (site != UNCACHED_SITE) cache->sites[index] = site;
+  return slot + 1;
+}

@@ -1,0 +1,136 @@
+/* Who a task is, whether it is a subject, and its fork, exec, rename and exit.
+ * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "bpf/ring.h"
+
+/* A cache, by thread id. A miss costs one repeated description and the stack of one wait. */
+struct task_slot {
+  __u32 tid;        /* Described in the trace already. */
+  __u32 wait_stamp; /* See scheduler.h. */
+};
+
+enum { TASK_SLOTS = 1 << 16 };
+
+struct task_slot slots[TASK_SLOTS] SEC(".data.slots");
+
+/* The odd factor puts threads with neighbouring ids, which often run at once, in different lines. */
+static __always_inline struct task_slot* slot_of(__u32 tid) {
+  return &slots[(tid * 17) & (TASK_SLOTS - 1)];
+}
+
+static __always_inline __u8* role_of(struct task_struct* task) {
+  return &globals.roles[task->tgid & (LS_PID_LIMIT - 1)];
+}
+
+static __always_inline bool is_subject(struct task_struct* task) {
+  return (*role_of(task) == LS_ROLE_CHOSEN) != options.all_subjects;
+}
+
+static __always_inline struct upid* id_at(struct pid* pid, __u32 level) {
+  return (void*)pid + bpf_core_field_offset(struct pid, numbers) +
+         (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* The id that the user's own ps shows; 0 if it shows none. */
+static __noinline __u32 visible_id(__u64 address) {
+  struct pid* pid = (struct pid*)address;
+  const __u32 deepest = BPF_CORE_READ(pid, level);
+  for (__u32 level = 0; level <= deepest && level <= MAX_PID_NS_LEVEL; ++level) {
+    struct upid* id = id_at(pid, level);
+    if (BPF_CORE_READ(id, ns, ns.inum) == options.pid_namespace) return BPF_CORE_READ(id, nr);
+  }
+  return 0;
+}
+
+/* Fills in all but the head, and returns the LS_TASK_* flags. */
+static __always_inline __u16 fill_task(struct ls_task* record, struct task_struct* task) {
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  struct upid* own = id_at(pid, BPF_CORE_READ(pid, level));
+  record->birth = task->start_time;
+  record->process = task->tgid;
+  record->parent_process = BPF_CORE_READ(task, real_parent, tgid);
+  record->visible_tid = visible_id((__u64)pid);
+  record->visible_pid = visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+  record->own_tid = BPF_CORE_READ(own, nr);
+  record->own_namespace = BPF_CORE_READ(own, ns, ns.inum);
+  record->cpu = task_cpu(task);
+  record->priority = task->prio + 1;
+  bpf_core_read(record->name, sizeof(record->name), &task->comm);
+  if (task->flags & PF_KTHREAD) return LS_TASK_KERNEL;
+  return is_subject(task) ? LS_TASK_SUBJECT : 0;
+}
+
+static __always_inline void describe(struct ls_cpu* cpu, enum ls_ring_id id, __u64 ts,
+                                     struct task_struct* task) {
+  struct task_slot* slot = slot_of(task->pid);
+  struct ls_task* record = reserve(cpu, id, ts);
+  slot->tid = record ? task->pid : 0;
+  slot->wait_stamp = 0;
+  if (!record) return;
+  const __u16 flags = fill_task(record, task);
+  publish(cpu, id, record, sizeof(*record), LS_TASK, ts, task->pid, flags);
+}
+
+/* Lists the tasks of the recorder's PID namespace. Others are described when they first run. */
+SEC("iter/task")
+int list_tasks(struct bpf_iter__task* ctx) {
+  struct task_struct* task = ctx->task;
+  if (!task) return 0;
+  struct ls_task record = {.head = {.ts = bpf_ktime_get_ns(), .type = LS_TASK, .tid = task->pid}};
+  record.head.small = fill_task(&record, task) | (task_on_cpu(task) ? LS_TASK_RUNNING : 0);
+  bpf_seq_write(ctx->meta->seq, &record, sizeof(record));
+  return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64* ctx) {
+  struct task_struct* parent = (void*)ctx[0];
+  struct task_struct* child = (void*)ctx[1];
+  if (child->tgid != parent->tgid) {
+    *role_of(child) = options.all_subjects ? LS_ROLE_DEFAULT : *role_of(parent);
+  }
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  const __u64 ts = bpf_ktime_get_ns();
+  describe(cpu, LS_RING_FORK, ts, child);
+  write_value(cpu, LS_RING_FORK, LS_FORK, ts, parent->pid, 0, child->pid);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64* ctx) {
+  struct task_struct* task = (void*)ctx[0];
+  struct linux_binprm* program = (void*)ctx[2];
+  if (*role_of(task) == LS_ROLE_LAUNCHED) *role_of(task) = LS_ROLE_CHOSEN;
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  const __u64 ts = bpf_ktime_get_ns();
+  describe(cpu, LS_RING_EXEC, ts, task);
+  struct ls_exec* record = reserve(cpu, LS_RING_EXEC, ts);
+  if (!record) return 0;
+  bpf_probe_read_kernel_str(record->path, sizeof(record->path), program->filename);
+  publish(cpu, LS_RING_EXEC, record, sizeof(*record), LS_EXEC, ts, task->pid, 0);
+  return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64* ctx) {
+  struct task_struct* task = (void*)ctx[0];
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  const __u64 ts = bpf_ktime_get_ns();
+  struct ls_rename* record = reserve(cpu, LS_RING_RENAME, ts);
+  if (!record) return 0;
+  bpf_probe_read_kernel_str(record->name, sizeof(record->name), (const void*)ctx[1]);
+  publish(cpu, LS_RING_RENAME, record, sizeof(*record), LS_RENAME, ts, task->pid, 0);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64* ctx) {
+  struct task_struct* task = (void*)ctx[0];
+  struct ls_cpu* cpu = this_cpu();
+  if (cpu) write_value(cpu, LS_RING_EXIT, LS_EXIT, bpf_ktime_get_ns(), task->pid, 0, task->exit_code);
+  return 0;
+}

@@ -1,0 +1,77 @@
+#include "capture/kernel_names.h"
+
+#include <seccomp.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace latescope {
+namespace {
+
+// The tracer's own frames, at the top of a stack taken inside a program.
+bool is_tracing_frame(std::string_view name) {
+  return name.empty() || name.starts_with("bpf_") || name.starts_with("__bpf_") ||
+         name.starts_with("__traceiter_") || name.starts_with("trace_");
+}
+
+}  // namespace
+
+KernelNames::KernelNames(TraceWriter& writer, KernelSymbols symbols)
+    : writer_(writer), symbols_(std::move(symbols)), syscalls_(LS_NO_SYSCALL + 1) {
+  syscalls_[LS_NO_SYSCALL].known = true;
+  for (const char* name : {"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET",
+                           "SCHED", "HRTIMER", "RCU", "other"}) {
+    softirqs_.push_back(writer_.intern(name));
+  }
+}
+
+KernelNames::Syscall KernelNames::look_up_syscall(uint16_t code) {
+  const bool compat = (code & LS_COMPAT_SYSCALL) != 0;
+  const int number = code & ~LS_COMPAT_SYSCALL;
+  const Handle<char, free> known(
+      seccomp_syscall_resolve_num_arch(compat ? SCMP_ARCH_X86 : SCMP_ARCH_NATIVE, number));
+  const std::string name = known ? known.get() : fmt::format("syscall_{}", number);
+  // Any other first argument may be data, which a trace never holds.
+  const bool names_object =
+      !compat && is_one_of(name, {"futex", "read", "readv", "pread64", "write", "writev", "pwrite64",
+                                  "recvfrom", "recvmsg", "sendto", "sendmsg", "accept", "accept4",
+                                  "connect", "fsync", "fdatasync", "flock", "fcntl"});
+  return {writer_.intern(name), true, names_object};
+}
+
+KernelNames::Interrupt KernelNames::interrupt(ls_irq_kind kind, uint64_t source) {
+  const auto [entry, is_new] = interrupts_.try_emplace({kind, source});
+  if (is_new) entry->second = look_up_interrupt(kind, source);
+  return entry->second;
+}
+
+KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t source) {
+  std::string name;
+  if (kind == LS_IRQ_DEVICE) {
+    const std::string actions = read_setting(fmt::format("/sys/kernel/irq/{}/actions", source));
+    name = actions.empty() ? fmt::format("irq {}", source) : fmt::format("{} (irq {})", actions, source);
+  } else if (source != 0) {
+    name = symbols_.find(source);
+    // The address must stay out of the trace, but sends are matched to interrupts by name.
+    if (name.empty()) name = fmt::format("function {}", interrupts_.size());
+    if (is_one_of(name, {"flush_tlb_func", "do_kernel_range_flush", "do_flush_tlb_all"})) {
+      kind = LS_IRQ_SHOOTDOWN;
+    }
+  }
+  return {writer_.intern(name), kind};
+}
+
+StackId KernelNames::stack(std::span<const __u64> return_addresses) {
+  std::vector<StringId> frames;
+  for (const uint64_t address : return_addresses) {
+    // A return address is past its call, and after a last instruction that is the next function.
+    const std::string_view name = symbols_.find(address - 1);
+    if (frames.empty() && is_tracing_frame(name)) continue;
+    frames.push_back(writer_.intern(name.empty() ? "[unknown]" : name));
+  }
+  return writer_.intern(frames);
+}
+
+}  // namespace latescope

@@ -1,0 +1,49 @@
+// Turns the kernel's numbers and addresses into a trace's strings and stacks, so that the trace
+// reads the same on any machine.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "symbols/kernel_symbols.h"
+#include "trace/writer.h"
+
+namespace latescope {
+
+class KernelNames {
+ public:
+  KernelNames(TraceWriter& writer, KernelSymbols symbols);
+
+  struct Syscall {
+    StringId name{};
+    bool known = false;
+    bool names_object = false;  // Its first argument is a descriptor or a futex.
+  };
+  Syscall syscall(uint16_t code) {
+    if (!syscalls_[code].known) [[unlikely]] syscalls_[code] = look_up_syscall(code);
+    return syscalls_[code];
+  }
+
+  struct Interrupt {
+    StringId name{};
+    ls_irq_kind kind{};  // A call that flushes the TLB is a shootdown.
+  };
+  Interrupt interrupt(ls_irq_kind kind, uint64_t source);
+  StringId softirq(uint16_t vector) const { return softirqs_[std::min<size_t>(vector, softirqs_.size() - 1)]; }
+  StackId stack(std::span<const __u64> return_addresses);
+
+ private:
+  Syscall look_up_syscall(uint16_t code);
+  Interrupt look_up_interrupt(ls_irq_kind kind, uint64_t source);
+
+  TraceWriter& writer_;
+  KernelSymbols symbols_;
+  std::vector<Syscall> syscalls_;
+  std::vector<StringId> softirqs_;
+  absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
+};
+
+}  // namespace latescope

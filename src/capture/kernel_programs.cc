@@ -1,0 +1,220 @@
+#include "capture/kernel_programs.h"
+
+#include <bpf/bpf.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdio>
+#include <cstring>
+#include <optional>
+
+#include "bpf/object.h"
+#include "capture/kernel_features.h"
+#include "capture/machine.h"
+#include "capture/perf_event.h"
+
+namespace latescope {
+namespace {
+
+constexpr size_t kPage = 4096;
+constexpr size_t kSmallestRing = 4096;
+constexpr size_t kLargestRing = 64 << 20;
+
+// libbpf explains a failure only through its log.
+std::string libbpf_log;
+
+int keep_libbpf_warning(libbpf_print_level level, const char* format, va_list arguments) {
+  char* line = nullptr;
+  if (level != LIBBPF_WARN || vasprintf(&line, format, arguments) < 0) return 0;
+  libbpf_log += Handle<char, free>(line).get();
+  return 0;
+}
+
+Failure refusal(std::string_view what) {
+  constexpr size_t kShown = 800;
+  Failure failure = fail_errno("the kernel refused to {}", what);
+  std::string& message = failure.value().message;
+  if (failure.value().code == EPERM) {
+    message +=
+        ".\nThis process has the capabilities, so something else forbids BPF: a user namespace, a "
+        "container's seccomp profile, a security module or kernel lockdown. Record from the host.";
+  } else {
+    message += ".\nLatescope needs Linux 5.15 or later, with CONFIG_BPF_EVENTS. libbpf said:\n" +
+               libbpf_log.substr(libbpf_log.size() - std::min(libbpf_log.size(), kShown));
+  }
+  return failure;
+}
+
+bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail) {
+  constexpr std::string_view kPrefix = "tp_btf/";
+  const std::string_view section = bpf_program__section_name(program);
+  if (!section.starts_with(kPrefix)) return true;
+  const std::string_view tracepoint = section.substr(kPrefix.size());
+  // Loaded even if BTF lacks them, so that a kernel without them is refused.
+  if (tracepoint.starts_with("sched_")) return true;
+  if (tracepoint.starts_with("sys_")) return detail == Detail::kFull;
+  if (tracepoint.starts_with("csd_")) return features.traces_calls();
+  if (tracepoint == "tlb_flush" && features.traces_calls()) return false;
+  return features.has_tracepoint(tracepoint);
+}
+
+std::optional<LossKind> loss_from_skipping(std::string_view program) {
+  if (program.starts_with("send_")) return std::nullopt;  // bpf/interrupts.h says why.
+  if (program.starts_with("on_sys_")) return LossKind::kSyscalls;
+  if (program.starts_with("on_softirq_")) return LossKind::kSoftirqs;
+  if (program == "on_call" || program == "on_shootdown") return LossKind::kIpiSenders;
+  for (const char* name : {"on_fork", "on_exec", "on_exit", "on_rename"}) {
+    if (program == name) return LossKind::kTaskLife;
+  }
+  return LossKind::kScheduler;
+}
+
+size_t round_to_page(size_t size) { return (size + kPage - 1) / kPage * kPage; }
+
+}  // namespace
+
+Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
+  // An offline CPU may come back; a possible one that is not even present rarely does.
+  const CpuSet present = cpus_that_are("present");
+  for (size_t cpu = 0; cpu < present.size(); ++cpu) {
+    if (present[cpu]) cpu_count_ = cpu + 1;
+  }
+  if (cpu_count_ == 0) return fail("cannot read /sys/devices/system/cpu/present");
+  if (options.ring_bytes > kLargestRing) {
+    return fail("a buffer can be at most {} MiB", kLargestRing >> 20);
+  }
+  const size_t main = options.ring_bytes != 0
+                          ? std::bit_ceil(options.ring_bytes)
+                          : std::clamp<size_t>(std::bit_floor((128 << 20) / cpu_count_), 1 << 20, 8 << 20);
+  const size_t calls = options.detail == Detail::kFull ? main : 0;
+  std::array<size_t, LS_RING_COUNT> sizes{};
+  sizes.fill(main / 16);
+  sizes[LS_RING_SCHED] = main;
+  sizes[LS_RING_SOFTIRQ] = sizes[LS_RING_FAULT_END] = sizes[LS_RING_IPI_SEND] = main / 2;
+  sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = calls;
+
+  size_t offset = round_to_page(sizeof(ls_cpu));
+  for (size_t id = 0; id < sizes.size(); ++id) {
+    options_.ring_offset[id] = offset;
+    options_.ring_size[id] = std::max(sizes[id], kSmallestRing);
+    offset += options_.ring_size[id] + LS_RECORD_MAX;
+  }
+  cpu_bytes_ = round_to_page(offset);
+  return {};
+}
+
+Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions& options) {
+  if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
+  libbpf_set_print(keep_libbpf_warning);
+  LS_LET(features, KernelFeatures::read());
+
+  auto self = std::make_unique<KernelPrograms>();
+  LS_TRY(self->lay_out_rings(options));
+  struct stat pid_namespace {};
+  if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("recording needs /proc");
+  self->options_.pid_namespace = pid_namespace.st_ino;
+  self->options_.all_subjects = options.all_subjects ? 1 : 0;
+
+  const std::string_view bytes = bpf_object_bytes();
+  self->object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), nullptr));
+  bpf_object* object = self->object_.get();
+  if (object == nullptr) return refusal("open the tracing programs");
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object) {
+    bpf_program__set_autoload(program, is_wanted(program, features, options.detail));
+  }
+  bpf_map* cpus = bpf_object__find_map_by_name(object, "cpus");
+  if (bpf_map__set_value_size(cpus, self->cpu_bytes_) != 0 ||
+      bpf_map__set_max_entries(cpus, self->cpu_count_) != 0 ||
+      bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.options"),
+                                 &self->options_, sizeof self->options_) != 0 ||
+      bpf_object__load(object) != 0) {
+    return refusal("load the tracing programs");
+  }
+
+  LS_LET(cpu_mapping, Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_));
+  LS_LET(globals, Mapping::of(bpf_object__find_map_fd_by_name(object, ".bss"), sizeof(ls_globals)));
+  self->cpus_ = std::move(cpu_mapping);
+  self->globals_ = std::move(globals);
+  return self;
+}
+
+Result<> KernelPrograms::attach() {
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object_.get()) {
+    if (!bpf_program__autoload(program)) continue;
+    if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
+      if (const Result<> attached = attach_fault_end(program); !attached) {
+        fault_end_refusal_ = attached.error().message;
+        fault_counters_.clear();
+      }
+    } else if (bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP) {
+      if (!links_.emplace_back(bpf_program__attach(program))) {
+        return refusal(fmt::format("attach to {}", bpf_program__section_name(program)));
+      }
+      attached_.push_back({program});
+    }
+  }
+  return {};
+}
+
+// Counters for a CPU, unlike those for a task, add nothing to a context switch.
+Result<> KernelPrograms::attach_fault_end(bpf_program* program) {
+  const CpuSet online = cpus_that_are("online");
+  for (size_t cpu = 0; cpu < cpu_count_; ++cpu) {
+    if (!online[cpu]) continue;
+    for (const auto counter : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
+      perf_event_attr attributes{};
+      attributes.type = PERF_TYPE_SOFTWARE;
+      attributes.config = counter;
+      attributes.sample_period = 1;
+      LS_LET(fd, open_perf_event(attributes, -1, static_cast<int>(cpu)));
+      if (ioctl(fd.get(), PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0) {
+        return fail_errno("cannot attach to a fault counter");
+      }
+      fault_counters_.push_back(std::move(fd));
+    }
+  }
+  return {};
+}
+
+void KernelPrograms::detach() {
+  while (!links_.empty()) links_.pop_back();
+  fault_counters_.clear();
+}
+
+Result<std::vector<ls_task>> KernelPrograms::list_tasks() const {
+  const Handle<bpf_link, bpf_link__destroy> link(
+      bpf_program__attach_iter(bpf_object__find_program_by_name(object_.get(), "list_tasks"), nullptr));
+  const Fd iterator(link ? bpf_iter_create(bpf_link__fd(link.get())) : -1);
+  if (!iterator) return refusal("list its tasks");
+  LS_LET(bytes, read_all(iterator.get()));
+  std::vector<ls_task> tasks(bytes.size() / sizeof(ls_task));
+  std::memcpy(tasks.data(), bytes.data(), tasks.size() * sizeof(ls_task));
+  return tasks;
+}
+
+std::vector<std::pair<LossKind, uint64_t>> KernelPrograms::take_skipped_runs() {
+  std::vector<std::pair<LossKind, uint64_t>> skipped;
+  for (Attached& attached : attached_) {
+    bpf_prog_info info{};
+    uint32_t size = sizeof info;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(attached.program), &info, &size) != 0) continue;
+    const uint64_t count = info.recursion_misses - std::exchange(attached.skipped, info.recursion_misses);
+    if (count == 0) continue;
+    if (const auto kind = loss_from_skipping(bpf_program__name(attached.program))) {
+      skipped.emplace_back(*kind, count);
+    }
+  }
+  return skipped;
+}
+
+int KernelPrograms::announcements_fd() const {
+  return bpf_object__find_map_fd_by_name(object_.get(), "announcements");
+}
+
+}  // namespace latescope

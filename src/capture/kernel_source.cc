@@ -1,0 +1,205 @@
+#include "capture/kernel_source.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+namespace latescope {
+namespace {
+
+constexpr uint64_t kPageMask = ~uint64_t{4095};
+
+template <class Id>
+uint64_t field(Id id) {
+  return static_cast<uint64_t>(id);
+}
+
+template <class Record>
+const Record& as(const ls_record& head) {
+  return *reinterpret_cast<const Record*>(&head);
+}
+
+template <size_t Size>
+std::string_view text_of(const char (&text)[Size]) {
+  return {text, strnlen(text, Size)};
+}
+
+uint64_t load(const __u64& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
+
+LossKind loss_from(ls_ring_id id) {
+  switch (id) {
+    case LS_RING_SCHED:
+      return LossKind::kScheduler;
+    case LS_RING_SOFTIRQ:
+      return LossKind::kSoftirqs;
+    case LS_RING_IPI_SEND:
+      return LossKind::kIpiSenders;
+    case LS_RING_FAULT_END:
+      return LossKind::kFaultEnds;
+    case LS_RING_SYS_ENTER:
+    case LS_RING_SYS_EXIT:
+      return LossKind::kSyscalls;
+    default:
+      return LossKind::kTaskLife;
+  }
+}
+
+}  // namespace
+
+KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& sink,
+                           KernelSymbols symbols, Nanos clock_offset)
+    : programs_(programs),
+      subjects_(subjects),
+      names_(sink.writer(), std::move(symbols)),
+      clock_offset_(clock_offset),
+      own_pid_(getpid()),
+      checked_until_(sink.start()) {
+  const ls_options& layout = programs.options();
+  for (size_t cpu = 0; cpu < programs.cpu_count(); ++cpu) {
+    ls_cpu& shared = programs.cpu(cpu);
+    for (int id = 0; id < LS_RING_COUNT; ++id) {
+      rings_.push_back({static_cast<ls_ring_id>(id), static_cast<uint16_t>(cpu), &shared.rings[id],
+                        reinterpret_cast<const char*>(&shared) + layout.ring_offset[id],
+                        layout.ring_size[id]});
+    }
+  }
+}
+
+void KernelSource::add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu) {
+  uint64_t flags = task.head.small;
+  if (task.visible_pid == own_pid_) flags = (flags & ~LS_TASK_SUBJECT) | kTaskIsRecorder;
+  writer.add(ts, cpu, task.head.tid,
+             ev::Task{field(writer.intern(text_of(task.name))), task.process,
+                      ev::Task::pack_ids(task.visible_pid, task.visible_tid), flags, task.birth,
+                      task.priority});
+  if ((flags & LS_TASK_SUBJECT) != 0) subjects_.add(task);
+}
+
+void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_task>& tasks) {
+  for (const ls_task& task : tasks) {
+    add_task(writer, task, static_cast<Nanos>(task.head.ts) + clock_offset_, task.cpu);
+  }
+}
+
+inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_record& record, Nanos ts) {
+  const auto add = [&](const auto& fields) { writer.add(ts, ring.cpu, record.tid, fields); };
+  const auto syscall = [&] { return field(names_.syscall(record.small).name); };
+  const auto value = [&] { return field(as<ls_value>(record).value); };
+  switch (record.type) {
+    case LS_SWITCH: {
+      const auto& raw = as<ls_switch>(record);
+      const KernelNames::Syscall call = names_.syscall(record.small);
+      return add(ev::Switch{raw.next, raw.state, field(call.name), call.names_object ? raw.object : 0,
+                            field(ring.stacks.at(raw.next_stack)), raw.next_priority});
+    }
+    case LS_WAKING: {
+      const auto& raw = as<ls_waking>(record);
+      const bool late = raw.context == LS_CONTEXT_TIMER && raw.timer_due < record.ts;
+      return add(ev::Waking{raw.target, raw.context, raw.last_cpu, syscall(),
+                            late ? record.ts - raw.timer_due : 0, raw.throttled});
+    }
+    case LS_MIGRATE:
+      return add(ev::Migrate{value(), record.small});
+    case LS_IRQ: {
+      const auto& raw = as<ls_interrupt>(record);
+      const auto [name, kind] = names_.interrupt(static_cast<ls_irq_kind>(record.small), raw.source);
+      return add(ev::Irq{raw.duration, kind, field(name)});
+    }
+    case LS_SOFTIRQ:
+      return add(ev::Softirq{as<ls_interrupt>(record).duration, field(names_.softirq(record.small))});
+    case LS_IPI_SEND: {
+      const auto& raw = as<ls_ipi_send>(record);
+      return add(ev::IpiSend{raw.target_cpu, field(names_.interrupt(LS_IRQ_CALL, raw.function).name),
+                             syscall(), field(ring.stacks.at(raw.stack))});
+    }
+    case LS_FAULT:
+      return add(ev::Fault{value() & kPageMask, field((record.small & LS_FAULT_WRITE) != 0),
+                           field((record.small & LS_FAULT_IN_KERNEL) != 0)});
+    case LS_FAULT_END:
+      return add(ev::FaultEnd{});
+    case LS_SYS_ENTER:
+      return add(ev::SyscallEnter{syscall()});
+    case LS_SYS_EXIT:
+      return add(ev::SyscallExit{syscall(), value()});
+    case LS_TASK:
+      return add_task(writer, as<ls_task>(record), ts, ring.cpu);
+    case LS_FORK:
+      return add(ev::Fork{value()});
+    case LS_EXEC:
+      return add(ev::Exec{field(writer.intern(text_of(as<ls_exec>(record).path)))});
+    case LS_EXIT:
+      return add(ev::Exit{value()});
+    case LS_RENAME:
+      return add(ev::Rename{field(writer.intern(text_of(as<ls_rename>(record).name)))});
+    case LS_STACK:
+      ring.stacks.at(record.small + 1) =
+          names_.stack({as<ls_stack>(record).frames, record.words - sizeof record / 8});
+      return;
+    default:
+      return;
+  }
+}
+
+// Returns how many bytes were waiting.
+uint64_t KernelSource::drain_ring(Sink& sink, Ring& ring, Round round) {
+  ls_ring& shared = *ring.shared;
+  // In this order: an interrupt is marked open before the head moves past it.
+  const uint64_t head = load(shared.head);
+  const uint64_t open = load(shared.open);
+  const uint64_t end = open != 0 && round != Round::kLast ? std::min(head, open - 1) : head;
+  const uint64_t first = shared.tail;
+  for (uint64_t position = first; position < end;) {
+    // Give room back as it frees: a writer may be close behind.
+    for (const uint64_t stop = std::min(end, position + ring.size / 8); position < stop;) {
+      const auto& record = *reinterpret_cast<const ls_record*>(ring.data + (position & (ring.size - 1)));
+      position += uint64_t{record.words} * 8;
+      const Nanos ts = static_cast<Nanos>(record.ts) + clock_offset_;
+      if (ts > sink.end()) continue;
+      // Stacks and descriptions are sent once, so they are needed from before the start too.
+      if (ts >= sink.start() || record.type == LS_STACK || record.type == LS_TASK) [[likely]] {
+        translate(sink.writer(), ring, record, std::max(ts, sink.start()));
+      }
+    }
+    __atomic_store_n(&shared.tail, position, __ATOMIC_RELEASE);
+  }
+
+  if (const uint64_t lost = load(shared.lost); lost != shared.lost_seen) {
+    // A loss that raced with our last look has no first time of its own, and starts where that ended.
+    const Nanos from = std::max(static_cast<Nanos>(load(shared.first_lost_ts)) + clock_offset_, ring.lost_until);
+    ring.lost_until = static_cast<Nanos>(load(shared.last_lost_ts)) + clock_offset_;
+    sink.lose(loss_from(ring.id), lost - shared.lost_seen, from, ring.lost_until, ring.cpu);
+    sink.warn("a kernel buffer overflowed; record with a larger --buffer");
+    __atomic_store_n(&shared.lost_seen, lost, __ATOMIC_RELEASE);
+  }
+  return head - first;
+}
+
+// These have counts but no times, so each is laid over all the time since the last check.
+void KernelSource::check_rare_losses(Sink& sink) {
+  const Nanos from = std::exchange(checked_until_, now());
+  for (const auto& [kind, count] : programs_.take_skipped_runs()) {
+    sink.lose(kind, count, from, checked_until_);
+  }
+  if (const uint64_t total = load(programs_.globals().ringless); total != ringless_) {
+    sink.lose(LossKind::kScheduler, total - std::exchange(ringless_, total), from, checked_until_);
+    sink.warn("a CPU was added during the recording and has no buffer; record again");
+  }
+  for (Ring& ring : rings_) {
+    if (const uint64_t total = load(ring.shared->stacks_skipped); total != ring.stacks_skipped) {
+      sink.lose(LossKind::kStacks, total - std::exchange(ring.stacks_skipped, total), from,
+                checked_until_, ring.cpu);
+    }
+  }
+}
+
+double KernelSource::drain(Sink& sink, Round round) {
+  double fullest = 0;
+  for (Ring& ring : rings_) {
+    const uint64_t waiting = drain_ring(sink, ring, round);
+    fullest = std::max(fullest, static_cast<double>(waiting) / static_cast<double>(ring.size));
+  }
+  if (round != Round::kRoutine) check_rare_losses(sink);
+  return fullest;
+}
+
+}  // namespace latescope

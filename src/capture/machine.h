@@ -1,0 +1,32 @@
+// Facts about this machine and this process, from /proc and /sys.
+#pragma once
+
+#include <sched.h>
+
+#include <bitset>
+#include <string>
+#include <string_view>
+
+#include "trace/dictionary.h"
+
+namespace latescope {
+
+using CpuSet = std::bitset<CPU_SETSIZE>;
+
+// From the kernel's list format: "0-3,8".
+CpuSet parse_cpu_list(std::string_view list);
+// `kind` is "online", "present", "isolated" or "nohz_full".
+CpuSet cpus_that_are(std::string_view kind);
+
+// How far ahead of the kernel's own a process's CLOCK_MONOTONIC is. `process` is a /proc name.
+Result<Nanos> time_namespace_offset(std::string_view process);
+// Whether the kernel itself trusts the cycle counter to agree between CPUs.
+bool cycle_counter_is_clock();
+
+bool has_capability(int capability);
+// Why this process may not record, and what to do about it; empty if it may.
+std::string missing_privilege();
+
+TraceInfo describe_machine();
+
+}  // namespace latescope

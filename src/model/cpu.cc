@@ -1,0 +1,91 @@
+#include "model/cpu.h"
+
+namespace latescope {
+namespace {
+
+// The kernel runs pending softirqs straight after a hard interrupt's handler.
+constexpr Nanos kInterruptTail = 20 * kMicrosecond;
+// A send this old was served without an interrupt, by a CPU that was polling in idle.
+constexpr Nanos kOldestSend = 100 * kMillisecond;
+constexpr size_t kMaxQueued = 8;
+// Broadcasts this close to the latest may each be the one that arrived.
+constexpr Nanos kRivalBroadcast = 200 * kMicrosecond;
+
+}  // namespace
+
+void Cpu::add_returns(Nanos ts) {
+  if (irq_end_ <= ts) {
+    const bool into_softirq = softirq_end_ != kForever && softirq_end_ > irq_end_;
+    if (!into_softirq) softirq_end_ = kForever;
+    softirq_.start = irq_end_;
+    lane.add(into_softirq ? softirq_ : Slice{irq_end_, task_});
+    irq_end_ = kForever;
+  }
+  if (irq_end_ == kForever && softirq_end_ <= ts) lane.add({std::exchange(softirq_end_, kForever), task_});
+  next_return_ = irq_end_ != kForever ? irq_end_ : softirq_end_;
+}
+
+void Cpu::run(Nanos ts, TaskId task) {
+  advance(ts);
+  irq_end_ = softirq_end_ = next_return_ = kForever;
+  interrupted_until_ = -kForever;
+  broadcast.sender.task = {};
+  task_ = task;
+  lane.add({ts, task});
+}
+
+void Cpu::irq(Nanos ts, Nanos end, uint8_t kind, StringId name, const Send& send) {
+  advance(ts);
+  irq_end_ = next_return_ = interrupted_until_ = end;
+  lane.add({ts, task_, Activity::kIrq, kind, send.cpu, name, send.sender});
+}
+
+bool Cpu::softirq(Nanos ts, Nanos end, StringId name) {
+  advance(ts);
+  const bool interrupts = ts - interrupted_until_ < kInterruptTail;
+  if (interrupts) interrupted_until_ = end;
+  irq_end_ = kForever;
+  softirq_end_ = next_return_ = end;
+  softirq_ = lane.add({ts, task_, interrupts ? Activity::kSoftirq : Activity::kOwnSoftirq, 0, kNoCpu, name});
+  return interrupts;
+}
+
+void Cpu::queue(const Send& send) {
+  std::erase_if(queued_, [&](const Send& earlier) { return earlier.name == send.name; });
+  if (queued_.size() == kMaxQueued) queued_.erase(queued_.begin());
+  queued_.push_back(send);
+}
+
+Cpu::Send Cpu::take_send(Nanos ts, StringId name) {
+  Send found;
+  for (const Send& send : queued_) {
+    if (send.name == name && ts - send.ts < kOldestSend) found = send;
+  }
+  std::erase_if(queued_, [&](const Send& send) { return send.name == name; });
+  return found;
+}
+
+Cpu::Send find_broadcast(const std::deque<Cpu>& cpus, const Cpu& target, Nanos ts, uint32_t kernel_pid) {
+  const auto is_live = [&](const Cpu& cpu) {
+    return &cpu != &target && cpu.broadcast.sender.task != TaskId{} && ts - cpu.broadcast.ts < kOldestSend;
+  };
+  Nanos latest = -kForever;
+  for (const Cpu& cpu : cpus) {
+    if (is_live(cpu)) latest = std::max(latest, cpu.broadcast.ts);
+  }
+  Cpu::Send sibling;
+  Cpu::Send stranger;
+  int strangers = 0;
+  for (const Cpu& cpu : cpus) {
+    if (!is_live(cpu) || latest - cpu.broadcast.ts > kRivalBroadcast) continue;
+    if (cpu.broadcast.kernel_pid != kernel_pid) {
+      stranger = cpu.broadcast;
+      ++strangers;
+    } else if (cpu.broadcast.ts >= sibling.ts) {
+      sibling = cpu.broadcast;
+    }
+  }
+  return sibling.sender.task == TaskId{} && strangers == 1 ? stranger : sibling;
+}
+
+}  // namespace latescope

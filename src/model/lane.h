@@ -1,0 +1,61 @@
+// A timeline: entries in time order, each lasting from its `start` until the next one's.
+#pragma once
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/duration.h"
+
+namespace latescope {
+
+template <class Entry>
+class Lane {
+ public:
+  bool empty() const { return entries_.empty(); }
+  size_t size() const { return entries_.size(); }
+  Entry& back() { return entries_.back(); }
+  const Entry& back() const { return entries_.back(); }
+  auto newest_first() { return std::views::reverse(entries_); }
+
+  // An entry never starts before the one it follows.
+  Entry& add(const Entry& entry) {
+    const Nanos earliest = empty() ? entry.start : back().start;
+    Entry& added = entries_.emplace_back(entry);
+    added.start = std::max(added.start, earliest);
+    return added;
+  }
+
+  void keep_last(size_t count) {
+    if (size() <= count) return;
+    entries_.erase(entries_.begin(), entries_.end() - static_cast<ptrdiff_t>(count));
+    // Room to grow again is worth keeping only in a lane that will.
+    if (entries_.capacity() > 8 * count) entries_.shrink_to_fit();
+  }
+
+  // The entry in force at `ts` and all after it; every entry if none had begun.
+  std::span<const Entry> from(Nanos ts) const {
+    const auto later = std::partition_point(entries_.begin(), entries_.end(),
+                                            [&](const Entry& entry) { return entry.start <= ts; });
+    return {later == entries_.begin() ? later : later - 1, entries_.end()};
+  }
+
+  // Calls visit(entry, from, to) on pieces that tile [from, to). Before the first entry it is null.
+  template <class Visit>
+  void walk(Nanos from_ts, Nanos to_ts, Visit visit) const {
+    const Entry* current = nullptr;
+    for (const Entry& next : from(from_ts)) {
+      if (next.start >= to_ts) break;
+      if (next.start > from_ts) visit(current, std::exchange(from_ts, next.start), next.start);
+      current = &next;
+    }
+    if (from_ts < to_ts) visit(current, from_ts, to_ts);
+  }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace latescope

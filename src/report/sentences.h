@@ -1,0 +1,21 @@
+// Findings in words, shared by the text and JSON reports. Names in them are not yet escaped.
+#pragma once
+
+#include <string>
+
+#include "analysis/finding.h"
+
+namespace latescope {
+
+std::string_view name_of(SubjectKind kind);
+// "netpoll"; it says so if the task is Latescope itself.
+std::string name_of(const TaskInfo& task);
+
+// The verdict, as one sentence without its full stop.
+std::string summary_of(const Finding& finding);
+// The evidence for a cause; may be empty.
+std::string detail_of(const Cause& cause);
+// What to try next.
+std::string advice_for(const Finding& finding);
+
+}  // namespace latescope

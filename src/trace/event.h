@@ -1,0 +1,213 @@
+// The event schema. docs/trace-format.md says what each field means.
+//
+// Type numbers and the order of fields are stored in traces. New ones go at the end: an old reader
+// skips them, and a new reader finds 0 where an old trace has none.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "abi/kernel_rings.h"
+#include "base/duration.h"
+
+namespace latescope {
+
+enum class EventType : uint8_t {
+  kSwitch = 1,
+  kWaking,
+  kMigrate,
+  kIrq,
+  kSoftirq,
+  kIpiSend,
+  kFault,
+  kFaultEnd,
+  kSyscallEnter,
+  kSyscallExit,
+  kTask,
+  kFork,
+  kExec,
+  kExit,
+  kRename,
+  kSpanBegin,
+  kSpanEnd,
+  kAsyncBegin,
+  kAsyncEnd,
+  kMark,
+  kCounter,
+  kLoss,
+  kEnd,
+};
+
+constexpr size_t kEventTypes = static_cast<size_t>(EventType::kEnd);
+constexpr size_t kMaxFields = 6;
+constexpr uint16_t kNoCpu = LS_ANY_CPU;
+
+// Indexes into a trace's Dictionary; 0 is the empty string or stack.
+enum class StringId : uint32_t {};
+enum class StackId : uint32_t {};
+
+// What a loss has taken away, and so which conclusions it forbids.
+enum class LossKind : uint8_t {
+  kScheduler,  // Switches, wakings, hard interrupts and faults.
+  kSoftirqs,
+  kIpiSenders,
+  kFaultEnds,
+  kSyscalls,
+  kTaskLife,
+  kMarkers,
+  kStacks,  // Stacks left out to bound the overhead; their events are there.
+  kDamage,  // A part of the file, and so anything.
+};
+
+// In ev::Task::flags, above the LS_TASK_* bits.
+constexpr uint64_t kTaskIsRecorder = 8;
+
+// Each type's fields. All are 64 bits wide, so that one loop can store any of them.
+namespace ev {
+
+struct Switch {
+  static constexpr EventType kType = EventType::kSwitch;
+  uint64_t next, state, syscall, object, next_stack, next_priority;
+};
+struct Waking {
+  static constexpr EventType kType = EventType::kWaking;
+  uint64_t target, context, last_cpu, syscall, timer_late, throttled;
+};
+struct Migrate {
+  static constexpr EventType kType = EventType::kMigrate;
+  uint64_t target, to_cpu;
+};
+struct Irq {
+  static constexpr EventType kType = EventType::kIrq;
+  uint64_t duration, kind, name;
+};
+struct Softirq {
+  static constexpr EventType kType = EventType::kSoftirq;
+  uint64_t duration, name;
+};
+struct IpiSend {
+  static constexpr EventType kType = EventType::kIpiSend;
+  uint64_t to_cpu, name, syscall, stack;
+};
+struct Fault {
+  static constexpr EventType kType = EventType::kFault;
+  uint64_t page, write, in_kernel;
+};
+struct FaultEnd {
+  static constexpr EventType kType = EventType::kFaultEnd;
+};
+struct SyscallEnter {
+  static constexpr EventType kType = EventType::kSyscallEnter;
+  uint64_t name;
+};
+struct SyscallExit {
+  static constexpr EventType kType = EventType::kSyscallExit;
+  uint64_t name, result;
+};
+struct Task {
+  static constexpr EventType kType = EventType::kTask;
+  uint64_t name, process, visible_ids, flags, birth, priority;
+
+  static uint64_t pack_ids(uint32_t pid, uint32_t tid) { return uint64_t{pid} << 32 | tid; }
+  uint32_t visible_pid() const { return visible_ids >> 32; }
+  uint32_t visible_tid() const { return static_cast<uint32_t>(visible_ids); }
+};
+struct Fork {
+  static constexpr EventType kType = EventType::kFork;
+  uint64_t child;
+};
+struct Exec {
+  static constexpr EventType kType = EventType::kExec;
+  uint64_t path;
+};
+struct Exit {
+  static constexpr EventType kType = EventType::kExit;
+  uint64_t status;
+};
+struct Rename {
+  static constexpr EventType kType = EventType::kRename;
+  uint64_t name;
+};
+// The fields of every type from kSpanBegin to kCounter.
+template <EventType Type>
+struct Marker {
+  static constexpr EventType kType = Type;
+  uint64_t name, value;
+};
+using SpanBegin = Marker<EventType::kSpanBegin>;  // value: how long ago it was due.
+using AsyncBegin = Marker<EventType::kAsyncBegin>;
+using AsyncEnd = Marker<EventType::kAsyncEnd>;
+using Mark = Marker<EventType::kMark>;
+using Counter = Marker<EventType::kCounter>;
+struct SpanEnd {
+  static constexpr EventType kType = EventType::kSpanEnd;
+};
+struct Loss {
+  static constexpr EventType kType = EventType::kLoss;
+  uint64_t count, duration, kind;
+};
+
+}  // namespace ev
+
+struct Event {
+  Nanos ts = 0;
+  uint32_t tid = 0;  // The kernel's id; a task event gives the one that users see.
+  uint16_t cpu = kNoCpu;
+  EventType type = EventType::kEnd;
+  std::array<uint64_t, kMaxFields> fields{};
+
+  template <class Fields>
+  static Event of(Nanos ts, uint16_t cpu, uint32_t tid, const Fields& values) {
+    static_assert(sizeof values <= sizeof fields);
+    Event event{ts, tid, cpu, Fields::kType};
+    if constexpr (!std::is_empty_v<Fields>) std::memcpy(event.fields.data(), &values, sizeof values);
+    return event;
+  }
+
+  template <class Fields>
+  Fields as() const {
+    Fields values;
+    std::memcpy(&values, fields.data(), sizeof values);
+    return values;
+  }
+
+  bool operator==(const Event&) const = default;
+};
+
+// How a field is shown, and whether it is stored as a difference from the one before.
+enum class FieldKind : uint8_t {
+  kNumber,
+  kSigned,
+  kAddress,
+  kFlag,
+  kCpu,
+  kTask,
+  kString,
+  kStack,
+  kChoice,
+  kHidden
+};
+
+struct FieldSchema {
+  std::string_view name;
+  FieldKind kind = FieldKind::kNumber;
+  std::span<const std::string_view> choices = {};  // NOLINT(readability-redundant-member-init)
+
+  constexpr bool is_delta() const { return kind == FieldKind::kSigned || kind == FieldKind::kAddress; }
+};
+
+struct EventSchema {
+  std::string_view name;
+  std::array<FieldSchema, kMaxFields> fields{};
+
+  constexpr size_t field_count() const {
+    size_t count = 0;
+    while (count < kMaxFields && !fields[count].name.empty()) ++count;
+    return count;
+  }
+};
+
+}  // namespace latescope

@@ -1,0 +1,50 @@
+// Opens a trace. A cut or damaged file gives all its whole blocks, and says what is missing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/block_file.h"
+#include "trace/dictionary.h"
+
+namespace latescope {
+
+class TraceReader {
+ public:
+  static Result<TraceReader> open(const std::string& path);
+  static Result<TraceReader> open(Fd fd, const std::string& name);
+
+  const std::string& name() const { return name_; }
+  const TraceInfo& info() const { return info_; }
+  const Dictionary& dictionary() const { return dictionary_; }
+  Nanos start() const { return start_; }
+  Nanos end() const { return end_; }
+
+  // Nanoseconds since the epoch; 0 if the trace has no anchor.
+  Nanos wall_time(Nanos ts) const;
+  // The reverse, for an instant near the trace.
+  Nanos instant(Nanos wall) const;
+
+ private:
+  friend class EventCursor;
+
+  explicit TraceReader(BlockFile file) : file_(std::move(file)) {}
+
+  Result<> load_tables();
+  void load_table(const format::BlockHeader& header, std::string_view raw);
+  void note_missing_parts();
+
+  std::string name_;
+  BlockFile file_;
+  TraceInfo info_;
+  Dictionary dictionary_;
+  std::vector<ClockAnchor> anchors_;
+  std::vector<const format::IndexEntry*> event_blocks_;  // By first_ts.
+  Nanos start_ = 0;
+  Nanos end_ = 0;
+  // Damage that shows without reading the events.
+  std::vector<std::string> warnings_;
+  std::vector<Event> losses_;
+};
+
+}  // namespace latescope

@@ -1,0 +1,57 @@
+// The names and kinds of the fields in event.h, which drive both the file format and `events`.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "trace/event.h"
+
+namespace latescope {
+
+constexpr auto kStateNames = std::to_array<std::string_view>(
+    {"runnable", "throttled", "sleeping", "uninterruptible", "io_wait", "idle", "stopped", "dead"});
+constexpr auto kContextNames = std::to_array<std::string_view>({"task", "softirq", "irq", "timer"});
+constexpr auto kIrqKindNames = std::to_array<std::string_view>(
+    {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform"});
+constexpr auto kLossNames = std::to_array<std::string_view>(
+    {"scheduler", "softirqs", "ipi_senders", "fault_ends", "syscalls", "task_life", "markers",
+     "stacks", "damage"});
+
+// By EventType.
+constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
+  using enum FieldKind;
+  // clang-format off
+  return std::array<EventSchema, kEventTypes>{{
+      {},
+      {"switch", {{{"next", kTask}, {"state", kChoice, kStateNames}, {"syscall", kString},
+                   {"object", kAddress}, {"next_stack", kStack}, {"next_priority"}}}},
+      {"waking", {{{"target", kTask}, {"context", kChoice, kContextNames}, {"last_cpu", kCpu},
+                   {"syscall", kString}, {"timer_late_ns"}, {"throttled", kFlag}}}},
+      {"migrate", {{{"target", kTask}, {"to_cpu", kCpu}}}},
+      {"irq", {{{"duration_ns"}, {"kind", kChoice, kIrqKindNames}, {"name", kString}}}},
+      {"softirq", {{{"duration_ns"}, {"name", kString}}}},
+      {"ipi_send", {{{"to_cpu", kCpu}, {"name", kString}, {"syscall", kString}, {"stack", kStack}}}},
+      {"page_fault", {{{"page", kAddress}, {"write", kFlag}, {"in_kernel", kFlag}}}},
+      {"page_fault_end"},
+      {"syscall_enter", {{{"name", kString}}}},
+      {"syscall_exit", {{{"name", kString}, {"result", kSigned}}}},
+      {"task", {{{"name", kString}, {"process", kHidden}, {"visible_ids", kHidden}, {"flags"},
+                 {"birth", kHidden}, {"priority"}}}},
+      {"fork", {{{"child", kTask}}}},
+      {"exec", {{{"path", kString}}}},
+      {"exit", {{{"status"}}}},
+      {"rename", {{{"name", kString}}}},
+      {"span_begin", {{{"name", kString}, {"late_ns", kSigned}}}},
+      {"span_end"},
+      {"async_begin", {{{"name", kString}, {"id", kSigned}}}},
+      {"async_end", {{{"name", kString}, {"id", kSigned}}}},
+      {"mark", {{{"name", kString}, {"value", kSigned}}}},
+      {"counter", {{{"name", kString}, {"value", kSigned}}}},
+      {"loss", {{{"count"}, {"duration_ns"}, {"kind", kChoice, kLossNames}}}},
+  }};
+  // clang-format on
+}();
+
+constexpr const EventSchema& schema_of(EventType type) { return kSchemas[static_cast<size_t>(type)]; }
+
+}  // namespace latescope
