@@ -1,6 +1,6 @@
 // A real-time thread that misses its deadline now and then, through no fault of its own.
 //
-// `bus` does 20 us of work every 200 us. Its sibling `netpoll` runs a shell pipeline twice a
+// `bus` does 150 us of work every millisecond. Its sibling `netpoll` runs a shell pipeline twice a
 // second, and maps and unmaps buffers for it. Each unmap interrupts every CPU that is running a
 // thread of this process. With --fixed, netpoll reuses its buffers and starts the shell without
 // copying the address space.
@@ -28,8 +28,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr auto kPeriod = 200us;
-constexpr auto kWork = 20us;
+constexpr auto kPeriod = 1ms;
+constexpr auto kWork = 150us;
 constexpr auto kPollInterval = 500ms;
 constexpr size_t kBuffers = 2000;
 constexpr size_t kBufferBytes = 4096;

@@ -6,11 +6,10 @@ namespace latescope {
 namespace {
 
 constexpr size_t kSamples = 31;
-// A thread with fewer occurrences of a span is judged by those of all threads.
-constexpr uint64_t kOwnDistribution = 20;
 // The least excess that counts. A span or a real-time thread says that its time matters; an
 // ordinary thread has agreed to share its CPU.
 constexpr Nanos kTightFloor = 40 * kMicrosecond;
+constexpr Nanos kSlightFloor = 8 * kMicrosecond;
 constexpr Nanos kOrdinaryFloor = 200 * kMicrosecond;
 // The spread is taken below the median, where stalls cannot widen it. Ten times that passes over
 // all but 0.04% of an exponential distribution.
@@ -39,7 +38,10 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
 void Baselines::observe(const Model& model, const Occurrence& occurrence) {
   Subject& own = subjects_[{occurrence.kind, occurrence.name, occurrence.task}];
   if (occurrence.kind != SubjectKind::kSpan) return own.durations.add(occurrence.duration());
-  if (own.samples.empty()) with_spans_.insert(occurrence.task);
+  if (own.samples.empty()) {
+    with_spans_.insert(occurrence.task);
+    own.first_end = occurrence.end;
+  }
   add(own, model, occurrence);
   add(subjects_[{occurrence.kind, occurrence.name, TaskId{}}], model, occurrence);
 }
@@ -56,14 +58,17 @@ Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task&
     baseline.chronic = is_starved(task, lifetime) || durations.count() >= kOwnDistribution;
     baseline.threshold = floor;
   }
-  baseline.threshold = over_.value_or(baseline.threshold);
+  baseline.slight_threshold = baseline.threshold = over_.value_or(baseline.threshold);
+  if (!over_ && kind == SubjectKind::kSpan) {
+    baseline.slight_threshold = typical + std::max({kSlightFloor, typical / 8, kSpreads * spread});
+  }
 
   const Sample* nearest = nullptr;
   for (const Sample& sample : subject.samples) {
     const bool is_clouded = std::ranges::any_of(sample.shares, [&](const Share& share) {
       return share.kind == CauseKind::kUnexplained && share.ns == sample.duration;
     });
-    if (sample.duration > baseline.threshold || is_clouded) continue;
+    if (sample.duration > baseline.slight_threshold || is_clouded) continue;
     if (nearest == nullptr || std::abs(sample.duration - typical) < std::abs(nearest->duration - typical)) {
       nearest = &sample;
     }
@@ -81,6 +86,10 @@ void Baselines::settle(const Model& model, Nanos trace_end) {
     subject.durations = {};
     subject.samples = {};
   }
+}
+
+bool Baselines::is_first(const Occurrence& occurrence) const {
+  return subjects_.at({occurrence.kind, occurrence.name, occurrence.task}).first_end == occurrence.end;
 }
 
 const Baseline& Baselines::of(const Occurrence& occurrence) const {

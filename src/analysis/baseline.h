@@ -14,9 +14,15 @@
 
 namespace latescope {
 
+// Fewer occurrences than this are no distribution.
+constexpr uint64_t kOwnDistribution = 20;
+
 struct Baseline {
   Nanos typical = 0;
   Nanos threshold = 0;  // An occurrence is slow if it takes longer.
+  // Between this and the threshold, only a task's IPIs make it a stall. They can slow a thread by
+  // half at most, so on a short span they would never reach the threshold.
+  Nanos slight_threshold = 0;
   uint64_t population = 0;
   bool chronic = false;  // Slow is what is usual.
   std::vector<Share> shares;
@@ -33,6 +39,7 @@ class Baselines {
 
   // For an occurrence that was observed.
   const Baseline& of(const Occurrence& occurrence) const;
+  bool is_first(const Occurrence& occurrence) const;
   bool has_spans(TaskId task) const { return with_spans_.contains(task); }
 
  private:
@@ -45,6 +52,7 @@ class Baselines {
   };
 
   struct Subject {
+    Nanos first_end = 0;
     Histogram durations;
     std::vector<Sample> samples;
     Baseline baseline;

@@ -82,7 +82,7 @@ Finding describe(const Model& model, const StallGroup& group) {
                   .typical = baseline.typical,
                   .threshold = baseline.threshold,
                   .occurrences = group.occurrences,
-                  .population = baseline.population,
+                  .population = group.population,
                   .chronic = baseline.chronic && group.occurrences >= kChronicOccurrences,
                   .causes = {}};
   for (const RankedPart& part : group.worst.parts) finding.causes.push_back(cause_of(model, part, worst));

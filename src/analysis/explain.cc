@@ -5,16 +5,12 @@
 #include <set>
 
 #include "analysis/describe.h"
+#include "analysis/significance.h"
 #include "base/text.h"
 
 namespace latescope {
 namespace {
 
-// Every machine wakes from idle, or is held by its hypervisor, this long now and then.
-constexpr Nanos kUnnamedDelay = 5 * kMillisecond;
-// Threads that share CPUs get in each other's way this long as a matter of course.
-constexpr Nanos kOrdinaryTurn = kMillisecond;
-constexpr uint64_t kRecurring = 3;
 constexpr size_t kNamesInAnError = 12;
 
 // Which occurrences the user asked about.
@@ -83,19 +79,6 @@ Result<> check_names(const ExplainOptions& options, const Model& model, const Fi
   }
   return fail("no subject thread is '{}'; the trace has {}", printable(*options.thread),
               threads.empty() ? "no subjects" : list_names(threads));
-}
-
-// Whether a user who gave no threshold would want to hear of it.
-bool is_significant(const Model& model, const StallGroup& group) {
-  const Occurrence& worst = group.worst.occurrence;
-  const RankedPart& verdict = group.worst.parts.front();
-  const Task& task = model.task(worst.task);
-  if (worst.kind == SubjectKind::kSpan) return true;
-  if (verdict.kind == CauseKind::kIdleExit || verdict.kind == CauseKind::kUnexplained) {
-    return group.worst.excess() >= kUnnamedDelay;
-  }
-  if (task.is_real_time || group.worst.excess() >= kOrdinaryTurn) return true;
-  return group.occurrences >= kRecurring && model.task(verdict.culprit).kernel_pid != task.kernel_pid;
 }
 
 Result<> learn(const TraceReader& trace, const ExplainOptions& options, Baselines& baselines) {

@@ -27,16 +27,19 @@ Nanos Stalls::already_reported(const Thread& thread, const Occurrence& occurrenc
 
 void Stalls::observe(const Occurrence& occurrence) {
   const Baseline& baseline = baselines_.of(occurrence);
-  if (occurrence.duration() <= baseline.threshold) return;
+  if (occurrence.duration() <= baseline.slight_threshold) return;
   const bool is_span = occurrence.kind == SubjectKind::kSpan;
   Thread* thread = baselines_.has_spans(occurrence.task) ? &threads_[occurrence.task] : nullptr;
   const Nanos reported = thread != nullptr ? already_reported(*thread, occurrence) : 0;
   const Nanos left = occurrence.duration() - reported;
-  if (left <= baseline.threshold || (!is_span && left < reported)) return;
+  if (left <= baseline.slight_threshold || (!is_span && left < reported)) return;
 
   Stall stall{occurrence, &baseline,
               rank(split_time(model_, occurrence.task, occurrence.start, occurrence.end), baseline.shares)};
   if (stall.parts.empty()) return;
+  const RankedPart& verdict = stall.parts.front();
+  const bool is_sent = verdict.culprit != TaskId{} && (verdict.kind == CauseKind::kTlbShootdown || verdict.kind == CauseKind::kIpi);
+  if (left <= baseline.threshold && !is_sent) return;
   if (is_span) {
     std::erase_if(thread->held, [&](const Stall& held) {
       return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) > held.occurrence.duration();
@@ -46,7 +49,7 @@ void Stalls::observe(const Occurrence& occurrence) {
     return commit(std::move(stall));
   }
   // Interrupts with work done between them are no one stall.
-  if (stall.parts.front().kind == CauseKind::kRunning) return;
+  if (verdict.kind == CauseKind::kRunning) return;
   if (thread == nullptr) return commit(std::move(stall));
   if (thread->held.size() == kHeldStalls) {
     commit(std::move(thread->held.front()));
@@ -59,11 +62,12 @@ void Stalls::commit(Stall stall) {
   const Occurrence& occurrence = stall.occurrence;
   const RankedPart& verdict = stall.parts.front();
   // By name, so that a pool's workers, or a program started again and again, make one finding.
-  const uint32_t thread = occurrence.kind == SubjectKind::kSpan
-                              ? static_cast<uint32_t>(model_.task(occurrence.task).name_at(occurrence.end))
-                              : static_cast<uint32_t>(occurrence.task);
-  StallGroup& group = groups_[{occurrence.kind, occurrence.name, thread, verdict.kind,
+  const bool by_name = occurrence.kind == SubjectKind::kSpan || stall.baseline->population < kOwnDistribution;
+  StallGroup& group = groups_[{occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
+                               by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{}, verdict.kind,
                                model_.task(verdict.culprit).name_at(verdict.at)}];
+  if (group.baselines.insert(stall.baseline).second) group.population += stall.baseline->population;
+  if (baselines_.is_first(occurrence)) ++group.first_occurrences;
   if (group.occurrences++ == 0 || stall.excess() > group.worst.excess()) group.worst = std::move(stall);
 }
 

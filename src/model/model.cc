@@ -152,8 +152,10 @@ void Model::on_loss(const Event& event) {
   }
 }
 
-void Model::report(const Occurrence& occurrence) {
-  if (handler_ && task(occurrence.task).is_subject) handler_(occurrence);
+void Model::report(Occurrence occurrence) {
+  const Task& subject = task(occurrence.task);
+  occurrence.is_real_time = subject.is_real_time;
+  if (handler_ && subject.is_subject) handler_(occurrence);
 }
 
 void Model::trim_history(Nanos ts) {

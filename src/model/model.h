@@ -80,7 +80,7 @@ class Model {
   void end_wait_for_cpu(Thread& thread, Nanos ts);
   void interrupt(Thread& thread, Nanos from, Nanos to);
   void end_burst(Thread& thread);
-  void report(const Occurrence& occurrence);
+  void report(Occurrence occurrence);
   void trim_history(Nanos ts);
 
   const Dictionary& dictionary_;

@@ -21,6 +21,7 @@ struct Occurrence {
   TaskId task{};
   Nanos start = 0;
   Nanos end = 0;
+  bool is_real_time = false;  // The thread, as it then was.
 
   Nanos duration() const { return end - start; }
 };

@@ -223,8 +223,13 @@ std::string summary_of(const Finding& finding) {
   }
   const std::string usually = finding.population == 1 ? "the only time" : "usually " + format_duration(finding.typical);
   const Cause& verdict = finding.causes.front();
-  return fmt::format("{} ({}{}): {} {}", what, usually, finding.chronic ? "; it is short of CPU all along" : "",
-                     format_duration(verdict.ns), phrase_of(verdict));
+  Nanos others = 0;
+  for (const Cause& cause : finding.causes) {
+    if (&cause != &verdict && cause.kind == kPreempted && verdict.kind == kPreempted) others += cause.ns;
+  }
+  return fmt::format("{} ({}{}): {} {}{}", what, usually, finding.chronic ? "; it is short of CPU all along" : "",
+                     format_duration(verdict.ns), phrase_of(verdict),
+                     others > verdict.ns / 4 ? fmt::format(", and {} to other tasks", format_duration(others)) : "");
 }
 
 std::string detail_of(const Cause& cause) {

@@ -1,0 +1,16 @@
+// Each prints its figures beside the peers' and its target. docs/performance.md has the methods.
+#pragma once
+
+namespace latescope::bench {
+
+void kernel_paths();
+void redis();
+void nginx();
+void cyclictest();
+void markers();
+void file_size();
+void loss();
+void explain_speed();
+void start_time();
+
+}  // namespace latescope::bench

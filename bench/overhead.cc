@@ -1,0 +1,133 @@
+// What recording costs the system that is recorded.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "benchmarks.h"
+#include "figures.h"
+#include "loads.h"
+#include "support/servers.h"
+#include "tracers.h"
+
+namespace latescope::bench {
+namespace {
+
+struct PathTimes {
+  Series pipe;
+  Series call;
+};
+
+void compare(const std::string& what, Series PathTimes::*path, std::map<std::pair<Tool, bool>, PathTimes>& times,
+             const char* lean_target, const char* full_target) {
+  const Series base = times[{Tool::kNone, false}].*path;
+  heading(fmt::format("Time added to {} of {}", what, base.describe(0, " ns")));
+  for (const bool full : {false, true}) {
+    const std::string detail = full ? "full" : "lean";
+    const auto added = [&](Tool tool) { return times[{tool, full}].*path - base; };
+    row(detail + ": latescope", added(Tool::kLatescope).describe(0, " ns"), full || *lean_target != 'n' ? "" : lean_target);
+    row(detail + ": ftrace", added(Tool::kFtrace).describe(0, " ns"));
+    row(detail + ": perf record", added(Tool::kPerf).describe(0, " ns"));
+    if (full || *lean_target != 'n') {
+      row(detail + ": latescope / ftrace", (added(Tool::kLatescope) / added(Tool::kFtrace)).describe(2), full ? full_target : lean_target);
+    }
+  }
+}
+
+// The load never stops; the tracers come and go under it, and the server counts its own requests.
+void throughput(const std::string& name, const Server& server) {
+  constexpr Nanos kWindow = 500 * kMillisecond;
+  const int count = rounds(120);
+  const Process load(server.load_command(count * 10 + 10), [] { pin_to(usable_cpus().front()); });
+  sleep_for(kSecond);
+  double tracer_share = 0;
+  const auto rate_under = [&](Tool tool) {
+    const Tracer tracer(tool, false, server.process().pid());
+    sleep_for(100 * kMillisecond);
+    const Nanos used = tracer.cpu_time();
+    const uint64_t before = server.requests_served();
+    const Nanos start = now();
+    sleep_for(kWindow);
+    const auto served = static_cast<double>(server.requests_served() - before);
+    const auto elapsed = static_cast<double>(now() - start);
+    tracer_share = static_cast<double>(tracer.cpu_time() - used) / elapsed;
+    return served * kSecond / elapsed;
+  };
+
+  Series base;
+  std::map<Tool, Series> lost;
+  Series own_cpu;
+  double before = rate_under(Tool::kNone);
+  for (int round = 0; round < count; ++round) {
+    for (const Tool tool : {Tool::kLatescope, Tool::kFtrace, Tool::kPerf}) {
+      if (tool != Tool::kLatescope && round % 4 != 0) continue;
+      const double traced = rate_under(tool);
+      if (tool == Tool::kLatescope) own_cpu.add(100 * tracer_share);
+      const double after = rate_under(Tool::kNone);
+      lost[tool].add(100 - 200 * traced / (std::exchange(before, after) + after));
+      base.add(after);
+    }
+  }
+  heading(fmt::format("Throughput lost by {} at {} a second, sharing two busy CPUs with the tracer", name, base.describe(0)));
+  row("latescope, lean", lost[Tool::kLatescope].describe(1, "%"), "at most 1%");
+  row("  the recorder's own use of one CPU", own_cpu.describe(2, "%"));
+  row("ftrace, with no reader", lost[Tool::kFtrace].describe(1, "%"));
+  row("perf record", lost[Tool::kPerf].describe(1, "%"));
+}
+
+// In nanoseconds, from cyclictest's list of every wakeup: "thread: count: latency".
+double cyclictest_tail(Tool tool) {
+  // The shell waits, so that the tracer can attach to the process that cyclictest will be.
+  Process test({"sh", "-c", fmt::format("read go; exec cyclictest -q -v -N -m -p 80 -i 200 -l 10000 -t 1 -a {} "
+                                        "--mainaffinity {} --default-system", usable_cpus().back(), usable_cpus().front())});
+  const Tracer tracer(tool, false, test.pid());
+  test.write("\n");
+  std::istringstream lines(test.wait().out);
+  std::vector<double> latencies;
+  for (std::string line; std::getline(lines, line);) {
+    if (std::ranges::count(line, ':') == 2 && line.starts_with(' ')) latencies.push_back(std::stod(line.substr(line.rfind(':') + 1)));
+  }
+  if (latencies.size() < 9000) throw std::runtime_error("cyclictest failed");
+  std::ranges::sort(latencies);
+  return latencies[latencies.size() * 999 / 1000];
+}
+
+}  // namespace
+
+void kernel_paths() {
+  pin_to(usable_cpus().back());
+  const PipePair pipe;
+  std::map<std::pair<Tool, bool>, PathTimes> times;
+  for (int round = 0; round < rounds(21); ++round) {
+    for (const bool full : {false, true}) {
+      for (const Tool tool : {Tool::kPerf, Tool::kFtrace, Tool::kLatescope, Tool::kNone}) {
+        if (tool == Tool::kNone && full) continue;
+        const Tracer tracer(tool, full, getpid(), tool == Tool::kPerf ? Words{"--overwrite"} : Words{});
+        times[{tool, full}].pipe.add(nanoseconds_each([&] { pipe.round_trip(); }, 5000));
+        times[{tool, full}].call.add(nanoseconds_each([] { syscall(SYS_getppid); }, 50000));
+      }
+    }
+  }
+  compare("a pipe round trip", &PathTimes::pipe, times, "at most 0.5", "at most 0.5");
+  compare("a system call", &PathTimes::call, times, "none", "at most 0.6");
+}
+
+void redis() { throughput("redis-server", Server::redis(usable_cpus().back())); }
+void nginx() { throughput("nginx", Server::nginx(usable_cpus().back())); }
+
+void cyclictest() {
+  std::map<Tool, Series> tails;
+  for (int round = 0; round < rounds(21); ++round) {
+    for (const Tool tool : {Tool::kLatescope, Tool::kNone, Tool::kFtrace, Tool::kPerf}) {
+      tails[tool].add(cyclictest_tail(tool) / kMicrosecond);
+    }
+  }
+  heading(fmt::format("Rise in cyclictest's 99.9th percentile of {}", tails[Tool::kNone].describe(1, " us")));
+  row("latescope, lean", (tails[Tool::kLatescope] - tails[Tool::kNone]).describe(1, " us"), "at most 2 us");
+  row("ftrace", (tails[Tool::kFtrace] - tails[Tool::kNone]).describe(1, " us"));
+  row("perf record", (tails[Tool::kPerf] - tails[Tool::kNone]).describe(1, " us"));
+}
+
+}  // namespace latescope::bench
