@@ -41,6 +41,7 @@ struct ls_options {
   __u32 ring_size[LS_RING_COUNT];   /* A power of two. */
   __u32 pid_namespace;              /* The inode of the recorder's. */
   __u32 all_subjects;
+  __u32 can_cast; /* The kernel has bpf_rdonly_cast. */
 };
 
 enum ls_role {
@@ -52,6 +53,7 @@ enum ls_role {
 struct ls_globals {
   __u64 ringless; /* Events on a CPU that was added after the rings were made. */
   __u64 announcements_lost;
+  __u32 registers_offset; /* Of a task's saved user registers in its kernel stack. */
   __u8 roles[LS_PID_LIMIT]; /* enum ls_role, by thread group. */
 };
 

@@ -22,8 +22,8 @@ Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-Result<Mapping> Mapping::of(int fd, size_t size) {
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+Result<Mapping> Mapping::of(int fd, size_t size, int flags) {
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, 0);
   if (data == MAP_FAILED) return fail_errno("cannot map {} bytes", size);
   Mapping mapping;
   mapping.data_ = data;

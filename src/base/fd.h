@@ -60,7 +60,7 @@ class Mapping {
   }
   ~Mapping();
 
-  static Result<Mapping> of(int fd, size_t size);
+  static Result<Mapping> of(int fd, size_t size, int flags = 0);
 
   template <class T>
   T* at(size_t offset = 0) const {

@@ -21,10 +21,6 @@ enum { TS_COMPAT = 0x2, X86_PF_WRITE = 0x2 };
     *(volatile __u64*)&(word) = (value); \
   } while (0)
 
-static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
-  return (struct pt_regs*)bpf_task_pt_regs(task);
-}
-
 static __always_inline __u16 syscall_code(struct task_struct* task, __u64 number) {
   if (number >= LS_COMPAT_SYSCALL - 1) return LS_NO_SYSCALL;
   return task->thread_info.status & TS_COMPAT ? number | LS_COMPAT_SYSCALL : number;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/stacks.h"
+#include "bpf/tasks.h"
 
 /* The recorder does not read past an open record, so the exit can still complete it. */
 static __always_inline void open_interrupt(struct ls_cpu* cpu, enum ls_ring_id id, __u32 tid,

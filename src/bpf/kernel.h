@@ -79,6 +79,7 @@ struct thread_info {
 struct task_struct {
   struct thread_info thread_info;
   unsigned int __state;
+  void* stack;
   unsigned int flags;
   int on_cpu;
   unsigned int cpu;
@@ -124,6 +125,9 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+/* From 6.2. The verifier turns it into a move. */
+extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym __weak;
 
 static __always_inline struct task_struct* current_task(void) { return bpf_get_current_task_btf(); }
 

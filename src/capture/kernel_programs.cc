@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -117,6 +118,7 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   struct stat pid_namespace {};
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("recording needs /proc");
   self->options_.pid_namespace = pid_namespace.st_ino;
+  self->options_.can_cast = features.function_id("bpf_rdonly_cast") > 0 ? 1 : 0;
   self->options_.all_subjects = options.all_subjects ? 1 : 0;
 
   const std::string_view bytes = bpf_object_bytes();
@@ -136,7 +138,7 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
     return refusal("load the tracing programs");
   }
 
-  LS_LET(cpu_mapping, Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_));
+  LS_LET(cpu_mapping, Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
   LS_LET(globals, Mapping::of(bpf_object__find_map_fd_by_name(object, ".bss"), sizeof(ls_globals)));
   self->cpus_ = std::move(cpu_mapping);
   self->globals_ = std::move(globals);

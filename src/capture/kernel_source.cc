@@ -7,6 +7,7 @@
 namespace latescope {
 namespace {
 
+constexpr uint64_t kPrefetchBytes = 1024;
 constexpr uint64_t kPageMask = ~uint64_t{4095};
 
 template <class Id>
@@ -65,7 +66,7 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& s
   }
 }
 
-void KernelSource::add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu) {
+[[gnu::noinline]] void KernelSource::add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu) {
   uint64_t flags = task.head.small;
   if (task.visible_pid == own_pid_) flags = (flags & ~LS_TASK_SUBJECT) | kTaskIsRecorder;
   writer.add(ts, cpu, task.head.tid,
@@ -141,7 +142,7 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
 }
 
 // Returns how many bytes were waiting.
-uint64_t KernelSource::drain_ring(Sink& sink, Ring& ring, Round round) {
+[[gnu::flatten]] uint64_t KernelSource::drain_ring(Sink& sink, Ring& ring, Round round) {
   ls_ring& shared = *ring.shared;
   // In this order: an interrupt is marked open before the head moves past it.
   const uint64_t head = load(shared.head);
@@ -152,6 +153,8 @@ uint64_t KernelSource::drain_ring(Sink& sink, Ring& ring, Round round) {
     // Give room back as it frees: a writer may be close behind.
     for (const uint64_t stop = std::min(end, position + ring.size / 8); position < stop;) {
       const auto& record = *reinterpret_cast<const ls_record*>(ring.data + (position & (ring.size - 1)));
+      // Another CPU wrote these lines, and the hardware's own prefetching stops at each page.
+      __builtin_prefetch(ring.data + ((position + kPrefetchBytes) & (ring.size - 1)));
       position += uint64_t{record.words} * 8;
       const Nanos ts = static_cast<Nanos>(record.ts) + clock_offset_;
       if (ts > sink.end()) continue;

@@ -64,13 +64,16 @@ void Subjects::survey() {
     const auto tid = static_cast<pid_t>(thread.visible_tid);
     const Result<CpuSet> allowed = affinity_of(tid);
     thread.gone = !allowed;
+    int64_t weight = 0;
+    if (allowed && (candidates_ & ~*allowed).any()) {
+      sched_param parameters{};
+      const bool real_time = sched_getparam(tid, &parameters) == 0 && parameters.sched_priority > 0;
+      weight = (real_time ? int64_t{1} << 30 : int64_t{1} << 16) / static_cast<int64_t>(allowed->count());
+    }
+    if (weight == thread.weight && (weight == 0 || thread.pinned_to == *allowed)) continue;
     weigh(thread, -1);
-    thread.weight = 0;
-    if (!allowed || (candidates_ & ~*allowed).none()) continue;
-    sched_param parameters{};
-    const bool real_time = sched_getparam(tid, &parameters) == 0 && parameters.sched_priority > 0;
-    thread.pinned_to = *allowed;
-    thread.weight = (real_time ? int64_t{1} << 30 : int64_t{1} << 16) / static_cast<int64_t>(allowed->count());
+    thread.pinned_to = allowed.value_or(CpuSet());
+    thread.weight = weight;
     weigh(thread, 1);
   }
 }

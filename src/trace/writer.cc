@@ -10,6 +10,8 @@ using format::BlockHeader;
 using format::BlockType;
 
 constexpr int kCompressionLevel = 1;
+// Columns repeat over short distances or not at all, so a table that stays in cache loses nothing.
+constexpr int kHashLog = 9;
 // A column this large gets entropy tables of its own; smaller ones would not repay them.
 constexpr size_t kLargeColumn = 1024;
 constexpr size_t kDictionaryBlockBytes = 1 << 20;
@@ -27,6 +29,7 @@ BlockHeader header_of(BlockType type, size_t count = 0, uint64_t link = 0) {
 
 TraceWriter::TraceWriter(int fd, const TraceInfo& info) : fd_(fd), compressor_(ZSTD_createCCtx()) {
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel);
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_hashLog, kHashLog);
   format::FileHeader header{{}, format::kVersion, 0};
   format::kFileMagic.copy(header.magic.data(), header.magic.size());
   write(format::bytes_of(header));
