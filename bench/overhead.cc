@@ -28,6 +28,7 @@ void compare(const std::string& what, Series PathTimes::*path, std::map<std::pai
     const std::string detail = full ? "full" : "lean";
     const auto added = [&](Tool tool) { return times[{tool, full}].*path - base; };
     row(detail + ": latescope", added(Tool::kLatescope).describe(0, " ns"), full || *lean_target != 'n' ? "" : lean_target);
+    row(detail + ": empty BPF programs", added(Tool::kEmpty).describe(0, " ns"));
     row(detail + ": ftrace", added(Tool::kFtrace).describe(0, " ns"));
     row(detail + ": perf record", added(Tool::kPerf).describe(0, " ns"));
     if (full || *lean_target != 'n') {
@@ -38,8 +39,8 @@ void compare(const std::string& what, Series PathTimes::*path, std::map<std::pai
 
 // The load never stops; the tracers come and go under it, and the server counts its own requests.
 void throughput(const std::string& name, const Server& server) {
-  constexpr Nanos kWindow = 500 * kMillisecond;
-  const int count = rounds(120);
+  constexpr Nanos kWindow = 400 * kMillisecond;
+  const int count = rounds(40);
   const Process load(server.load_command(count * 10 + 10), [] { pin_to(usable_cpus().front()); });
   sleep_for(kSecond);
   double tracer_share = 0;
@@ -61,8 +62,8 @@ void throughput(const std::string& name, const Server& server) {
   Series own_cpu;
   double before = rate_under(Tool::kNone);
   for (int round = 0; round < count; ++round) {
-    for (const Tool tool : {Tool::kLatescope, Tool::kFtrace, Tool::kPerf}) {
-      if (tool != Tool::kLatescope && round % 4 != 0) continue;
+    for (const Tool tool : {Tool::kLatescope, Tool::kEmpty, Tool::kFtrace, Tool::kPerf}) {
+      if (tool == Tool::kPerf && round % 4 != 0) continue;
       const double traced = rate_under(tool);
       if (tool == Tool::kLatescope) own_cpu.add(100 * tracer_share);
       const double after = rate_under(Tool::kNone);
@@ -73,14 +74,15 @@ void throughput(const std::string& name, const Server& server) {
   heading(fmt::format("Throughput lost by {} at {} a second, sharing two busy CPUs with the tracer", name, base.describe(0)));
   row("latescope, lean", lost[Tool::kLatescope].describe(1, "%"), "at most 1%");
   row("  the recorder's own use of one CPU", own_cpu.describe(2, "%"));
+  row("empty BPF programs", lost[Tool::kEmpty].describe(1, "%"));
   row("ftrace, with no reader", lost[Tool::kFtrace].describe(1, "%"));
   row("perf record", lost[Tool::kPerf].describe(1, "%"));
 }
 
-// In nanoseconds, from cyclictest's list of every wakeup: "thread: count: latency".
-double cyclictest_tail(Tool tool) {
+// Sorted, in nanoseconds, from cyclictest's list of every wakeup: "thread: count: latency".
+std::vector<double> cyclictest_latencies(Tool tool) {
   // The shell waits, so that the tracer can attach to the process that cyclictest will be.
-  Process test({"sh", "-c", fmt::format("read go; exec cyclictest -q -v -N -m -p 80 -i 200 -l 10000 -t 1 -a {} "
+  Process test({"sh", "-c", fmt::format("read go; exec cyclictest -q -v -N -m -p 80 -i 100 -l 5000 -t 1 -a {} "
                                         "--mainaffinity {} --default-system", usable_cpus().back(), usable_cpus().front())});
   const Tracer tracer(tool, false, test.pid());
   test.write("\n");
@@ -89,9 +91,9 @@ double cyclictest_tail(Tool tool) {
   for (std::string line; std::getline(lines, line);) {
     if (std::ranges::count(line, ':') == 2 && line.starts_with(' ')) latencies.push_back(std::stod(line.substr(line.rfind(':') + 1)));
   }
-  if (latencies.size() < 9000) throw std::runtime_error("cyclictest failed");
+  if (latencies.size() < 4500) throw std::runtime_error("cyclictest failed");
   std::ranges::sort(latencies);
-  return latencies[latencies.size() * 999 / 1000];
+  return latencies;
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ void kernel_paths() {
   std::map<std::pair<Tool, bool>, PathTimes> times;
   for (int round = 0; round < rounds(21); ++round) {
     for (const bool full : {false, true}) {
-      for (const Tool tool : {Tool::kPerf, Tool::kFtrace, Tool::kLatescope, Tool::kNone}) {
+      for (const Tool tool : {Tool::kPerf, Tool::kEmpty, Tool::kFtrace, Tool::kLatescope, Tool::kNone}) {
         if (tool == Tool::kNone && full) continue;
         const Tracer tracer(tool, full, getpid(), tool == Tool::kPerf ? Words{"--overwrite"} : Words{});
         times[{tool, full}].pipe.add(nanoseconds_each([&] { pipe.round_trip(); }, 5000));
@@ -117,17 +119,21 @@ void kernel_paths() {
 void redis() { throughput("redis-server", Server::redis(usable_cpus().back())); }
 void nginx() { throughput("nginx", Server::nginx(usable_cpus().back())); }
 
+// Rounds are short and many, because the machine's own noise comes and goes within seconds.
 void cyclictest() {
-  std::map<Tool, Series> tails;
-  for (int round = 0; round < rounds(21); ++round) {
-    for (const Tool tool : {Tool::kLatescope, Tool::kNone, Tool::kFtrace, Tool::kPerf}) {
-      tails[tool].add(cyclictest_tail(tool) / kMicrosecond);
+  const std::map<size_t, std::string> quantiles{{500, "median"}, {990, "99th percentile"}, {999, "99.9th percentile"}};
+  std::map<size_t, std::map<Tool, Series>> latency;
+  for (int round = 0; round < rounds(75); ++round) {
+    for (const Tool tool : {Tool::kLatescope, Tool::kNone, Tool::kFtrace}) {
+      const std::vector<double> sorted = cyclictest_latencies(tool);
+      for (const auto& [in_1000, name] : quantiles) latency[in_1000][tool].add(sorted[sorted.size() * in_1000 / 1000] / kMicrosecond);
     }
   }
-  heading(fmt::format("Rise in cyclictest's 99.9th percentile of {}", tails[Tool::kNone].describe(1, " us")));
-  row("latescope, lean", (tails[Tool::kLatescope] - tails[Tool::kNone]).describe(1, " us"), "at most 2 us");
-  row("ftrace", (tails[Tool::kFtrace] - tails[Tool::kNone]).describe(1, " us"));
-  row("perf record", (tails[Tool::kPerf] - tails[Tool::kNone]).describe(1, " us"));
+  for (auto& [in_1000, of] : latency) {
+    heading(fmt::format("Rise in cyclictest's {} of {}", quantiles.at(in_1000), of[Tool::kNone].describe(1, " us")));
+    row("latescope, lean", (of[Tool::kLatescope] - of[Tool::kNone]).describe(1, " us"), in_1000 == 999 ? "at most 2 us" : "");
+    row("ftrace", (of[Tool::kFtrace] - of[Tool::kNone]).describe(1, " us"));
+  }
 }
 
 }  // namespace latescope::bench

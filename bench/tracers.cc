@@ -1,5 +1,6 @@
 #include "tracers.h"
 
+#include <bpf/bpf.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -40,6 +41,7 @@ void enter_private_mounts() {
 
 Tracer::Tracer(Tool tool, bool full, pid_t subject, const Words& extra) {
   if (tool == Tool::kFtrace) start_ftrace(full);
+  if (tool == Tool::kEmpty) start_empty(full);
   if (tool == Tool::kPerf) start_perf(full, extra);
   if (tool == Tool::kLatescope) {
     process_ = std::make_shared<Recorder>(file(), Words{"-p", std::to_string(subject), "--detail", full ? "full" : "lean"} + extra);
@@ -51,6 +53,16 @@ void Tracer::start_ftrace(bool full) {
   instance_ = fmt::format("{}/instances/latescope-bench-{}", kTracefs, getpid());
   fs::create_directory(instance_);
   for (const std::string& event : events(full)) write_file(fmt::format("{}/events/{}/enable", instance_, event), "1");
+}
+
+void Tracer::start_empty(bool full) {
+  const std::array<bpf_insn, 2> code{{{BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
+  for (const std::string& event : events(full)) {
+    const Fd program(bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL", code.data(), code.size(), nullptr));
+    if (!links_.emplace_back(bpf_raw_tracepoint_open(&event[event.find('/') + 1], program.get()))) {
+      throw std::runtime_error("cannot attach to " + event);
+    }
+  }
 }
 
 void Tracer::start_perf(bool full, const Words& extra) {

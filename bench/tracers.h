@@ -9,7 +9,8 @@ namespace latescope::bench {
 
 using namespace testing;  // NOLINT(google-build-using-namespace)
 
-enum class Tool { kNone, kLatescope, kFtrace, kPerf };
+// kEmpty is BPF programs that return at once: the least that any BPF tracer can cost.
+enum class Tool { kNone, kLatescope, kFtrace, kPerf, kEmpty };
 
 class Tracer {
  public:
@@ -24,11 +25,13 @@ class Tracer {
 
  private:
   void start_ftrace(bool full);
+  void start_empty(bool full);
   void start_perf(bool full, const Words& extra);
 
   Scratch scratch_;
   std::shared_ptr<Process> process_;
   std::string instance_;
+  std::vector<Fd> links_;
 };
 
 // Mounts tracefs where only this process and its children see it.

@@ -30,15 +30,19 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
   const uint64_t count = subject.durations.count();
   const uint64_t slot = count <= kSamples ? count - 1 : random_() % count;
   if (slot >= kSamples) return;
-  if (slot == subject.samples.size()) subject.samples.emplace_back();
-  subject.samples[slot] = {occurrence.duration(),
-                           shares_of(split_time(model, occurrence.task, occurrence.start, occurrence.end))};
+  const Budget budget = split_time(model, occurrence.task, occurrence.start, occurrence.end);
+  const bool is_whole = std::ranges::none_of(budget, [](const Part& part) {
+    return part.circumstance == Circumstance::kLostEvents || part.circumstance == Circumstance::kNoHistory;
+  });
+  if (!is_whole) return;
+  Sample& sample = slot < subject.samples.size() ? subject.samples[slot] : subject.samples.emplace_back();
+  sample = {occurrence.duration(), shares_of(budget)};
 }
 
 void Baselines::observe(const Model& model, const Occurrence& occurrence) {
   Subject& own = subjects_[{occurrence.kind, occurrence.name, occurrence.task}];
   if (occurrence.kind != SubjectKind::kSpan) return own.durations.add(occurrence.duration());
-  if (own.samples.empty()) {
+  if (own.durations.count() == 0) {
     with_spans_.insert(occurrence.task);
     own.first_end = occurrence.end;
   }
@@ -65,10 +69,7 @@ Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task&
 
   const Sample* nearest = nullptr;
   for (const Sample& sample : subject.samples) {
-    const bool is_clouded = std::ranges::any_of(sample.shares, [&](const Share& share) {
-      return share.kind == CauseKind::kUnexplained && share.ns == sample.duration;
-    });
-    if (sample.duration > baseline.slight_threshold || is_clouded) continue;
+    if (sample.duration > baseline.slight_threshold) continue;
     if (nearest == nullptr || std::abs(sample.duration - typical) < std::abs(nearest->duration - typical)) {
       nearest = &sample;
     }

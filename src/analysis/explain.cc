@@ -81,7 +81,8 @@ Result<> check_names(const ExplainOptions& options, const Model& model, const Fi
               threads.empty() ? "no subjects" : list_names(threads));
 }
 
-Result<> learn(const TraceReader& trace, const ExplainOptions& options, Baselines& baselines) {
+// Returns how much history the second pass needs.
+Result<Nanos> learn(const TraceReader& trace, const ExplainOptions& options, Baselines& baselines) {
   Model model(trace.dictionary());
   const Filter filter(options, model);
   absl::flat_hash_set<StringId> span_names;
@@ -92,17 +93,18 @@ Result<> learn(const TraceReader& trace, const ExplainOptions& options, Baseline
   });
   LS_TRY(replay(trace, model, [](const Event&) { return true; }));
   baselines.settle(model, trace.end());
-  return check_names(options, model, filter, span_names);
+  LS_TRY(check_names(options, model, filter, span_names));
+  return model.reach();
 }
 
 }  // namespace
 
 Result<Explanation> explain(const TraceReader& trace, const ExplainOptions& options) {
   Baselines baselines(options.over);
-  LS_TRY(learn(trace, options, baselines));
+  LS_LET(reach, learn(trace, options, baselines));
 
   Explanation result;
-  Model model(trace.dictionary());
+  Model model(trace.dictionary(), reach);
   const Filter filter(options, model);
   Stalls stalls(model, baselines);
   model.on_occurrence([&](const Occurrence& occurrence) {

@@ -29,10 +29,15 @@ class Lane {
   }
 
   void keep_last(size_t count) {
-    if (size() <= count) return;
+    const size_t had = size();
+    if (had <= count) return;
     entries_.erase(entries_.begin(), entries_.end() - static_cast<ptrdiff_t>(count));
-    // Room to grow again is worth keeping only in a lane that will.
-    if (entries_.capacity() > 8 * count) entries_.shrink_to_fit();
+    if (entries_.capacity() > 4 * had) entries_.shrink_to_fit();
+  }
+
+  // Only once they are half the lane, so that moving the rest costs a constant for each entry.
+  void forget_before(Nanos ts) {
+    if (size() > 1 && entries_[size() / 2].start <= ts) keep_last(from(ts).size());
   }
 
   // The entry in force at `ts` and all after it; every entry if none had begun.

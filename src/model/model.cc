@@ -2,19 +2,20 @@
 #include "model/model.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace latescope {
 namespace {
 
 constexpr size_t kMaxCpus = 8192;  // The kernel's own limit.
 constexpr size_t kShortestLane = 64;
-// No event adds more lane entries than this, taken over many.
-constexpr size_t kEntriesPerEvent = 3;
+constexpr Nanos kShortestReach = 5 * kMillisecond;
+constexpr size_t kEventsPerTrim = 8192;
 
 }  // namespace
 
-Model::Model(const Dictionary& dictionary, size_t history)
-    : dictionary_(dictionary), history_(history), until_trim_(history / kEntriesPerEvent) {
+Model::Model(const Dictionary& dictionary, Nanos reach, size_t budget)
+    : dictionary_(dictionary), reach_(reach), budget_(budget) {
   by_tid_[0] = &threads_.emplace_back();
 }
 
@@ -45,7 +46,8 @@ Model::Thread& Model::new_thread(uint32_t kernel_tid) {
 
 void Model::add(const Event& event) {
   start_ = std::min(start_, event.ts);
-  if (--until_trim_ == 0) trim_history(event.ts);
+  now_ = event.ts;
+  if (--until_trim_ == 0) trim_history();
   switch (event.type) {
     case EventType::kSpanBegin:
     case EventType::kSpanEnd:
@@ -155,40 +157,46 @@ void Model::on_loss(const Event& event) {
 void Model::report(Occurrence occurrence) {
   const Task& subject = task(occurrence.task);
   occurrence.is_real_time = subject.is_real_time;
-  if (handler_ && subject.is_subject) handler_(occurrence);
+  if (!handler_ || !subject.is_subject) return;
+  reach_ = std::max(reach_, now_ - occurrence.start);
+  handler_(occurrence);
 }
 
-void Model::trim_history(Nanos ts) {
-  // A task that had died by the last trim is older than any lane that could lead to it.
+template <class Visit>
+void Model::for_each_lane(Visit visit) {
+  for (Cpu& cpu : cpus_) visit(cpu.lane);
+  for (Thread* thread : with_history_) {
+    visit(thread->timeline);
+    visit(thread->faults);
+  }
+}
+
+void Model::trim_history() {
+  const Nanos oldest = now_ - 2 * std::max(reach_, kShortestReach);
+  // No wait that is still of interest can lead to a task that died before the oldest time.
   std::erase_if(with_history_, [&](Thread* thread) {
-    if (thread->phase() != Phase::kDead || thread->timeline.back().start >= trimmed_at_) return false;
-    thread->timeline.keep_last(1);
-    thread->faults.keep_last(0);
+    if (thread->phase() != Phase::kDead || thread->timeline.back().start >= oldest) return false;
+    thread->timeline = {};
+    thread->faults = {};
     return true;
   });
-  trimmed_at_ = ts;
-
   std::vector<size_t> sizes;
-  for (const Cpu& cpu : cpus_) sizes.push_back(cpu.lane.size());
-  for (const Thread* thread : with_history_) {
-    sizes.insert(sizes.end(), {thread->timeline.size(), thread->faults.size()});
-  }
-  // Short lanes stay whole, and the long ones share what is left of the budget equally.
-  std::sort(sizes.begin(), sizes.end());
-  size_t left = history_;
-  size_t keep = history_;
-  for (size_t i = 0; i < sizes.size(); left -= sizes[i++]) {
-    if (const size_t share = left / (sizes.size() - i); sizes[i] > share) {
-      keep = std::max(share, kShortestLane);
-      break;
-    }
-  }
-  for (Cpu& cpu : cpus_) cpu.lane.keep_last(keep);
-  for (Thread* thread : with_history_) {
-    thread->timeline.keep_last(keep);
-    thread->faults.keep_last(keep);
-  }
-  until_trim_ = std::max(history_ / kEntriesPerEvent, sizes.size());
+  for_each_lane([&](auto& lane) {
+    lane.forget_before(oldest);
+    sizes.push_back(lane.size());
+  });
+  until_trim_ = std::max(std::min(kEventsPerTrim, budget_), 4 * sizes.size());
+  if (std::reduce(sizes.begin(), sizes.end()) > budget_ + budget_ / 2) enforce_budget(std::move(sizes));
+}
+
+// Short lanes stay whole, and the long ones share what is left of the budget equally.
+void Model::enforce_budget(std::vector<size_t> sizes) {
+  std::ranges::sort(sizes);
+  size_t left = budget_;
+  size_t whole = 0;
+  while (sizes[whole] <= left / (sizes.size() - whole)) left -= sizes[whole++];
+  const size_t share = std::max(left / (sizes.size() - whole), kShortestLane);
+  for_each_lane([&](auto& lane) { lane.keep_last(share); });
 }
 
 }  // namespace latescope

@@ -1,5 +1,5 @@
-// Thread states, CPU lanes and spans, built one event at a time. History is bounded: when it grows
-// past a budget the longest lanes lose their oldest entries, so memory does not grow with a trace.
+// Thread states, CPU lanes and spans, built one event at a time. It keeps only recent history, so
+// it stays in cache and its memory does not grow with the trace.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -17,8 +17,9 @@ namespace latescope {
 
 class Model {
  public:
-  // `history` is the budget, in lane entries.
-  explicit Model(const Dictionary& dictionary, size_t history = size_t{1} << 22);
+  // History goes back twice as far as any occurrence has yet needed, and at least `reach`. Past
+  // `budget` entries in all, the longest lanes lose their oldest.
+  explicit Model(const Dictionary& dictionary, Nanos reach = 0, size_t budget = size_t{1} << 22);
 
   // Called as each occurrence of a subject ends, when the model has its whole time.
   void on_occurrence(OccurrenceHandler handler) { handler_ = std::move(handler); }
@@ -36,6 +37,8 @@ class Model {
   // Complete up to `ts`, which must not be past the last event.
   const Lane<Slice>& cpu_lane(uint16_t cpu, Nanos ts) const;
   const Losses& losses() const { return losses_; }
+  // A second model given this reach has the whole history of every occurrence.
+  Nanos reach() const { return reach_; }
   Nanos start() const { return start_; }
 
  private:
@@ -81,7 +84,10 @@ class Model {
   void interrupt(Thread& thread, Nanos from, Nanos to);
   void end_burst(Thread& thread);
   void report(Occurrence occurrence);
-  void trim_history(Nanos ts);
+  void trim_history();
+  void enforce_budget(std::vector<size_t> sizes);
+  template <class Visit>
+  void for_each_lane(Visit visit);
 
   const Dictionary& dictionary_;
   OccurrenceHandler handler_;
@@ -93,9 +99,10 @@ class Model {
   Spans spans_;
   Losses losses_;
   Nanos start_ = kForever;
-  size_t history_;
-  size_t until_trim_;
-  Nanos trimmed_at_ = 0;
+  Nanos now_ = 0;
+  Nanos reach_;
+  size_t budget_;
+  size_t until_trim_ = 1;
 };
 
 }  // namespace latescope

@@ -89,7 +89,9 @@ void Model::on_switch(const Event& event) {
 
 void Model::end_wait_for_cpu(Thread& thread, Nanos ts) {
   if (thread.was_preempted) {
+    // The interrupt that led to the preemption is a part of it.
     interrupt(thread, thread.ready_since, ts);
+    end_burst(thread);
   } else {
     report({SubjectKind::kWakeup, false, {}, thread.id, thread.ready_since, ts});
   }

@@ -10,6 +10,10 @@ std::string advice_on_rival(const TaskInfo& rival, const std::string& victim) {
   if (rival.is_recorder) {
     return fmt::format("The recorder itself was in the way. Pin {} to a CPU, and the recorder keeps off it.", victim);
   }
+  if (rival.is_kernel) {
+    return fmt::format("{} is a kernel thread: isolate the CPU of {} (isolcpus, or a cpuset), or find what gives it work.", rival.comm, victim);
+  }
+  if (rival.comm == victim) return fmt::format("Threads named {} share one CPU: run fewer, or give them more CPUs.", victim);
   return fmt::format("Keep {0} off the CPU of {1} (taskset, or a cpuset), or give {1} the higher priority (chrt, nice).",
                      name_of(rival), victim);
 }

@@ -151,7 +151,7 @@ Result<EventTypeSet> parse_event_types(std::string_view list) {
 Result<std::vector<std::string>> list_events(const TraceReader& trace, const EventListOptions& options,
                                              const std::function<Result<>(std::string_view)>& write) {
   // Only the present matters here, so little history is kept.
-  Model model(trace.dictionary(), size_t{1} << 16);
+  Model model(trace.dictionary(), 0, size_t{1} << 16);
   std::optional<Occurrence> span;
   model.on_occurrence([&](const Occurrence& occurrence) {
     if (occurrence.kind == SubjectKind::kSpan) span = occurrence;
