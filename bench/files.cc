@@ -14,7 +14,9 @@
 namespace latescope::bench {
 namespace {
 
-double size_of(const std::string& path) { return static_cast<double>(std::filesystem::file_size(path)); }
+double size_of(const std::string& path) {
+  return static_cast<double>(std::filesystem::file_size(path));
+}
 
 // On every CPU, pipe round trips (4 events each) until `done`.
 void ping_pong(const std::function<bool(uint64_t)>& done) {
@@ -38,7 +40,8 @@ void make_events(uint64_t count) {
 uint64_t perf_samples(const std::string& path) {
   const std::string report = output_of({"perf", "report", "--stats", "-i", path});
   std::smatch match;
-  if (!std::regex_search(report, match, std::regex(R"(SAMPLE events: *(\d+))"))) throw std::runtime_error(report);
+  if (!std::regex_search(report, match, std::regex(R"(SAMPLE events: *(\d+))")))
+    throw std::runtime_error(report);
   return std::stoull(match[1]);
 }
 
@@ -48,10 +51,14 @@ void file_size() {
   const Server server = Server::redis(usable_cpus().back());
   const Scratch scratch;
   const Process requests(server.load_command(600));
-  const Process programs({"timeout", "600", "sh", "-c", "while :; do ls -l /usr/bin | sort | wc -l; sleep 0.02; done > /dev/null"});
+  const Process programs(
+      {"timeout", "600", "sh", "-c",
+       "while :; do ls -l /usr/bin | sort | wc -l; sleep 0.02; done > /dev/null"});
   const Process periodic({built("examples/fieldbus"), "600"});
   const Process disk({"timeout", "600", "sh", "-c",
-                      "while :; do dd if=/dev/zero of=\"$0\" bs=4k count=50 oflag=dsync status=none; sleep 0.05; done", scratch / "file"});
+                      "while :; do dd if=/dev/zero of=\"$0\" bs=4k count=50 oflag=dsync "
+                      "status=none; sleep 0.05; done",
+                      scratch / "file"});
   Series per_event;
   Series ours;
   Series theirs;
@@ -86,7 +93,8 @@ void loss() {
     const auto events = static_cast<double>(totals.events);
     row(fmt::format("{}, {:.2f} million a second a CPU", full ? "full" : "lean",
                     events * 1000 / kLength / static_cast<double>(usable_cpus().size())),
-        fmt::format("{} lost; {:.0f} ns of CPU each", totals.lost, own_cpu / events), "none at 1 million");
+        fmt::format("{} lost; {:.0f} ns of CPU each", totals.lost, own_cpu / events),
+        "none at 1 million");
   }
 }
 
@@ -122,9 +130,13 @@ void explain_speed() {
       trace.rate.add(millions_a_second(trace.events, outcome));
       trace.peak = std::max(trace.peak, outcome.peak_bytes);
     }
-    perf_rate.add(millions_a_second(samples, run({"perf", "sched", "timehist", "-s", "-i", perf.file()})));
-    const auto quietly = [](const Words& command) { return run(Words{"sh", "-c", "exec \"$@\" > /dev/null", "sh"} + command); };
-    listing.add(millions_a_second(traces.front().events, quietly({built("latescope"), "events", traces.front().tracer->file()})) /
+    perf_rate.add(
+        millions_a_second(samples, run({"perf", "sched", "timehist", "-s", "-i", perf.file()})));
+    const auto quietly = [](const Words& command) {
+      return run(Words{"sh", "-c", "exec \"$@\" > /dev/null", "sh"} + command);
+    };
+    listing.add(millions_a_second(traces.front().events, quietly({built("latescope"), "events",
+                                                                  traces.front().tracer->file()})) /
                 millions_a_second(samples, quietly({"perf", "script", "-i", perf.file()})));
   }
   heading("Analysis, in millions of events a second");
@@ -132,8 +144,10 @@ void explain_speed() {
     row(fmt::format("explain, {:.0f} million events", trace.events / 1e6),
         trace.rate.describe(1) + " in " + format_bytes(trace.peak), "linear; under 1 GB");
   }
-  row(fmt::format("perf sched timehist -s, {:.0f} million events", samples / 1e6), perf_rate.describe(2));
-  row("explain / perf sched timehist -s", (traces.back().rate / perf_rate).describe(1), "at least 2");
+  row(fmt::format("perf sched timehist -s, {:.0f} million events", samples / 1e6),
+      perf_rate.describe(2));
+  row("explain / perf sched timehist -s", (traces.back().rate / perf_rate).describe(1),
+      "at least 2");
   row("events / perf script", listing.describe(1));
 }
 

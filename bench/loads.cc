@@ -12,7 +12,8 @@ namespace latescope::bench {
 PipePair::PipePair() {
   std::array<int, 2> there{};
   std::array<int, 2> back{};
-  if (pipe2(there.data(), O_CLOEXEC) != 0 || pipe2(back.data(), O_CLOEXEC) != 0) throw std::runtime_error("pipe");
+  if (pipe2(there.data(), O_CLOEXEC) != 0 || pipe2(back.data(), O_CLOEXEC) != 0)
+    throw std::runtime_error("pipe");
   to_echo_ = Fd(there[1]);
   from_echo_ = Fd(back[0]);
   echo_ = std::thread([in = Fd(there[0]), out = Fd(back[1])] {
@@ -28,7 +29,8 @@ PipePair::~PipePair() {
 
 void PipePair::round_trip() const {
   char byte = 0;
-  if (write(to_echo_.get(), &byte, 1) != 1 || read(from_echo_.get(), &byte, 1) != 1) throw std::runtime_error("pipe");
+  if (write(to_echo_.get(), &byte, 1) != 1 || read(from_echo_.get(), &byte, 1) != 1)
+    throw std::runtime_error("pipe");
 }
 
 double nanoseconds_each(const std::function<void()>& operation, int batch) {

@@ -9,7 +9,8 @@
 #include <lttng/tracepoint.h>
 
 // NOLINTNEXTLINE
-LTTNG_UST_TRACEPOINT_EVENT(bench, mark, LTTNG_UST_TP_ARGS(int64_t, value), LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int64_t, value, value)))
+LTTNG_UST_TRACEPOINT_EVENT(bench, mark, LTTNG_UST_TP_ARGS(int64_t, value),
+                           LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int64_t, value, value)))
 
 #endif
 #include <lttng/tracepoint-event.h>

@@ -7,12 +7,20 @@
 
 int main(int argc, char** argv) try {
   using namespace latescope::bench;
-  const auto benchmarks = std::to_array<std::pair<std::string, void (*)()>>(
-      {{"kernel", kernel_paths}, {"redis", redis}, {"nginx", nginx}, {"cyclictest", cyclictest}, {"markers", markers},
-       {"size", file_size}, {"loss", loss}, {"explain", explain_speed}, {"start", start_time}});
+  const auto benchmarks =
+      std::to_array<std::pair<std::string, void (*)()>>({{"kernel", kernel_paths},
+                                                         {"redis", redis},
+                                                         {"nginx", nginx},
+                                                         {"cyclictest", cyclictest},
+                                                         {"markers", markers},
+                                                         {"size", file_size},
+                                                         {"loss", loss},
+                                                         {"explain", explain_speed},
+                                                         {"start", start_time}});
   const Words wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
-    if (std::ranges::count(benchmarks, name, [](const auto& entry) { return entry.first; }) != 0) continue;
+    if (std::ranges::count(benchmarks, name, [](const auto& entry) { return entry.first; }) != 0)
+      continue;
     fmt::print(stderr, "no benchmark '{}'; there are:", name);
     for (const auto& entry : benchmarks) fmt::print(stderr, " {}", entry.first);
     fmt::print(stderr, "\n");

@@ -1,4 +1,5 @@
-// Prints the nanoseconds that a Latescope mark and an LTTng-UST tracepoint each take, loop included.
+// Prints the nanoseconds that a Latescope mark and an LTTng-UST tracepoint each take, loop
+// included.
 #include <latescope.h>
 
 #include <chrono>
@@ -30,5 +31,6 @@ double nanoseconds_each(Emit emit) {
 
 int main() {
   std::cout << nanoseconds_each([](int64_t i) { LATESCOPE_MARK("mark", i); }) << ' '
-            << nanoseconds_each([](int64_t i) { lttng_ust_tracepoint(bench, mark, i); }) << '\n';  // NOLINT
+            << nanoseconds_each([](int64_t i) { lttng_ust_tracepoint(bench, mark, i); })
+            << '\n';  // NOLINT
 }

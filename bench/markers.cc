@@ -20,7 +20,8 @@ void markers() {
   output_of(lttng + Words{"create", "bench", "--snapshot", "--no-output"});
   output_of(lttng + Words{"enable-event", "--userspace", "bench:mark"});
 
-  const Words loop{"taskset", "-c", std::to_string(usable_cpus().back()), built("bench/marker_loop")};
+  const Words loop{"taskset", "-c", std::to_string(usable_cpus().back()),
+                   built("bench/marker_loop")};
   const auto add = [](const std::string& output, Series& ours, Series& theirs) {
     std::istringstream words(output);
     for (Series* series : {&ours, &theirs}) {

@@ -20,19 +20,23 @@ struct PathTimes {
   Series call;
 };
 
-void compare(const std::string& what, Series PathTimes::*path, std::map<std::pair<Tool, bool>, PathTimes>& times,
-             const char* lean_target, const char* full_target) {
+void compare(const std::string& what, Series PathTimes::*path,
+             std::map<std::pair<Tool, bool>, PathTimes>& times, const char* lean_target,
+             const char* full_target) {
   const Series base = times[{Tool::kNone, false}].*path;
   heading(fmt::format("Time added to {} of {}", what, base.describe(0, " ns")));
   for (const bool full : {false, true}) {
     const std::string detail = full ? "full" : "lean";
     const auto added = [&](Tool tool) { return times[{tool, full}].*path - base; };
-    row(detail + ": latescope", added(Tool::kLatescope).describe(0, " ns"), full || *lean_target != 'n' ? "" : lean_target);
+    row(detail + ": latescope", added(Tool::kLatescope).describe(0, " ns"),
+        full || *lean_target != 'n' ? "" : lean_target);
     row(detail + ": empty BPF programs", added(Tool::kEmpty).describe(0, " ns"));
     row(detail + ": ftrace", added(Tool::kFtrace).describe(0, " ns"));
     row(detail + ": perf record", added(Tool::kPerf).describe(0, " ns"));
     if (full || *lean_target != 'n') {
-      row(detail + ": latescope / ftrace", (added(Tool::kLatescope) / added(Tool::kFtrace)).describe(2), full ? full_target : lean_target);
+      row(detail + ": latescope / ftrace",
+          (added(Tool::kLatescope) / added(Tool::kFtrace)).describe(2),
+          full ? full_target : lean_target);
     }
   }
 }
@@ -71,7 +75,8 @@ void throughput(const std::string& name, const Server& server) {
       base.add(after);
     }
   }
-  heading(fmt::format("Throughput lost by {} at {} a second, sharing two busy CPUs with the tracer", name, base.describe(0)));
+  heading(fmt::format("Throughput lost by {} at {} a second, sharing two busy CPUs with the tracer",
+                      name, base.describe(0)));
   row("latescope, lean", lost[Tool::kLatescope].describe(1, "%"), "at most 1%");
   row("  the recorder's own use of one CPU", own_cpu.describe(2, "%"));
   row("empty BPF programs", lost[Tool::kEmpty].describe(1, "%"));
@@ -82,14 +87,17 @@ void throughput(const std::string& name, const Server& server) {
 // Sorted, in nanoseconds, from cyclictest's list of every wakeup: "thread: count: latency".
 std::vector<double> cyclictest_latencies(Tool tool) {
   // The shell waits, so that the tracer can attach to the process that cyclictest will be.
-  Process test({"sh", "-c", fmt::format("read go; exec cyclictest -q -v -N -m -p 80 -i 100 -l 5000 -t 1 -a {} "
-                                        "--mainaffinity {} --default-system", usable_cpus().back(), usable_cpus().front())});
+  Process test({"sh", "-c",
+                fmt::format("read go; exec cyclictest -q -v -N -m -p 80 -i 100 -l 5000 -t 1 -a {} "
+                            "--mainaffinity {} --default-system",
+                            usable_cpus().back(), usable_cpus().front())});
   const Tracer tracer(tool, false, test.pid());
   test.write("\n");
   std::istringstream lines(test.wait().out);
   std::vector<double> latencies;
   for (std::string line; std::getline(lines, line);) {
-    if (std::ranges::count(line, ':') == 2 && line.starts_with(' ')) latencies.push_back(std::stod(line.substr(line.rfind(':') + 1)));
+    if (std::ranges::count(line, ':') == 2 && line.starts_with(' '))
+      latencies.push_back(std::stod(line.substr(line.rfind(':') + 1)));
   }
   if (latencies.size() < 4500) throw std::runtime_error("cyclictest failed");
   std::ranges::sort(latencies);
@@ -104,9 +112,11 @@ void kernel_paths() {
   std::map<std::pair<Tool, bool>, PathTimes> times;
   for (int round = 0; round < rounds(21); ++round) {
     for (const bool full : {false, true}) {
-      for (const Tool tool : {Tool::kPerf, Tool::kEmpty, Tool::kFtrace, Tool::kLatescope, Tool::kNone}) {
+      for (const Tool tool :
+           {Tool::kPerf, Tool::kEmpty, Tool::kFtrace, Tool::kLatescope, Tool::kNone}) {
         if (tool == Tool::kNone && full) continue;
-        const Tracer tracer(tool, full, getpid(), tool == Tool::kPerf ? Words{"--overwrite"} : Words{});
+        const Tracer tracer(tool, full, getpid(),
+                            tool == Tool::kPerf ? Words{"--overwrite"} : Words{});
         times[{tool, full}].pipe.add(nanoseconds_each([&] { pipe.round_trip(); }, 5000));
         times[{tool, full}].call.add(nanoseconds_each([] { syscall(SYS_getppid); }, 50000));
       }
@@ -121,17 +131,21 @@ void nginx() { throughput("nginx", Server::nginx(usable_cpus().back())); }
 
 // Rounds are short and many, because the machine's own noise comes and goes within seconds.
 void cyclictest() {
-  const std::map<size_t, std::string> quantiles{{500, "median"}, {990, "99th percentile"}, {999, "99.9th percentile"}};
+  const std::map<size_t, std::string> quantiles{
+      {500, "median"}, {990, "99th percentile"}, {999, "99.9th percentile"}};
   std::map<size_t, std::map<Tool, Series>> latency;
   for (int round = 0; round < rounds(75); ++round) {
     for (const Tool tool : {Tool::kLatescope, Tool::kNone, Tool::kFtrace}) {
       const std::vector<double> sorted = cyclictest_latencies(tool);
-      for (const auto& [in_1000, name] : quantiles) latency[in_1000][tool].add(sorted[sorted.size() * in_1000 / 1000] / kMicrosecond);
+      for (const auto& [in_1000, name] : quantiles)
+        latency[in_1000][tool].add(sorted[sorted.size() * in_1000 / 1000] / kMicrosecond);
     }
   }
   for (auto& [in_1000, of] : latency) {
-    heading(fmt::format("Rise in cyclictest's {} of {}", quantiles.at(in_1000), of[Tool::kNone].describe(1, " us")));
-    row("latescope, lean", (of[Tool::kLatescope] - of[Tool::kNone]).describe(1, " us"), in_1000 == 999 ? "at most 2 us" : "");
+    heading(fmt::format("Rise in cyclictest's {} of {}", quantiles.at(in_1000),
+                        of[Tool::kNone].describe(1, " us")));
+    row("latescope, lean", (of[Tool::kLatescope] - of[Tool::kNone]).describe(1, " us"),
+        in_1000 == 999 ? "at most 2 us" : "");
     row("ftrace", (of[Tool::kFtrace] - of[Tool::kNone]).describe(1, " us"));
   }
 }

@@ -82,7 +82,8 @@ void bus(int cpu, Clock::time_point end) {
 }
 
 char* map_buffer() {
-  void* buffer = mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  void* buffer = mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (buffer == MAP_FAILED) std::abort();
   return static_cast<char*>(buffer);
 }
@@ -93,7 +94,8 @@ void run_pipeline() {
   std::string script = "grep lo: /proc/net/dev | awk '{ print $2 }' > /dev/null";
   const std::array<char*, 4> arguments{shell.data(), option.data(), script.data(), nullptr};
   pid_t child = 0;
-  if (posix_spawnp(&child, "sh", nullptr, nullptr, arguments.data(), environ) == 0) waitpid(child, nullptr, 0);
+  if (posix_spawnp(&child, "sh", nullptr, nullptr, arguments.data(), environ) == 0)
+    waitpid(child, nullptr, 0);
 }
 
 void netpoll(int cpu, Clock::time_point end, bool fixed) {
@@ -120,7 +122,8 @@ int main(int argc, char** argv) {
   }
   const std::vector<int> cpus = allowed_cpus();
   if (cpus.size() < 2 || !(seconds > 0 && seconds <= 3600)) {
-    (void)std::fputs("usage: fieldbus [--fixed] [SECONDS], on a machine with two CPUs or more\n", stderr);
+    (void)std::fputs("usage: fieldbus [--fixed] [SECONDS], on a machine with two CPUs or more\n",
+                     stderr);
     return 2;
   }
   const auto end = Clock::now() + std::chrono::duration_cast<Clock::duration>(seconds * 1s);

@@ -51,8 +51,9 @@ extern "C" {
 /* Points to a word that is not zero while a recorder is attached. */
 extern __attribute__((visibility("default"))) const volatile uint32_t* latescope_gate;
 /* `site` caches the name's id. It is a static of the caller's, so it goes when its code does. */
-__attribute__((visibility("default"), nothrow)) void latescope_emit(uint32_t* site, const char* name,
-                                                                    uint32_t type, int64_t value);
+__attribute__((visibility("default"), nothrow)) void latescope_emit(uint32_t* site,
+                                                                    const char* name, uint32_t type,
+                                                                    int64_t value);
 
 #ifdef __cplusplus
 }
@@ -65,13 +66,13 @@ __attribute__((visibility("default"), nothrow)) void latescope_emit(uint32_t* si
     (void)sizeof((int64_t)(value));        \
   } while (0)
 #else
-#define LATESCOPE_EMIT_(type, name, value)                                \
-  do {                                                                    \
-    static uint32_t latescope_site_;                                      \
-    const int64_t latescope_value_ = (int64_t)(value);                    \
-    if (__builtin_expect(*latescope_gate != 0, 0)) {                      \
-      latescope_emit(&latescope_site_, "" name, type, latescope_value_);  \
-    }                                                                     \
+#define LATESCOPE_EMIT_(type, name, value)                               \
+  do {                                                                   \
+    static uint32_t latescope_site_;                                     \
+    const int64_t latescope_value_ = (int64_t)(value);                   \
+    if (__builtin_expect(*latescope_gate != 0, 0)) {                     \
+      latescope_emit(&latescope_site_, "" name, type, latescope_value_); \
+    }                                                                    \
   } while (0)
 #endif
 

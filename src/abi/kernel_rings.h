@@ -53,15 +53,15 @@ enum ls_role {
 struct ls_globals {
   __u64 ringless; /* Events on a CPU that was added after the rings were made. */
   __u64 announcements_lost;
-  __u32 registers_offset; /* Of a task's saved user registers in its kernel stack. */
+  __u32 registers_offset;   /* Of a task's saved user registers in its kernel stack. */
   __u8 roles[LS_PID_LIMIT]; /* enum ls_role, by thread group. */
 };
 
 /* Positions count bytes and never wrap. A full ring drops new records. */
 struct ls_ring {
   __u64 head;
-  __u64 tail;  /* Written by the recorder. */
-  __u64 open;  /* One more than the position of an interrupt still waiting for its duration. */
+  __u64 tail; /* Written by the recorder. */
+  __u64 open; /* One more than the position of an interrupt still waiting for its duration. */
   __u64 lost;
   __u64 lost_seen; /* Written by the recorder. */
   __u64 first_lost_ts;

@@ -28,7 +28,8 @@ enum {
    * faults, so they need not poll /proc/PID/maps, which would take the subject's mmap lock. */
   LS_ANNOUNCE_OFFSET = 0xfe7,
   /* Bytes of the file that each side holds a shared open-file lock on. The kernel drops such a
-   * lock with the last descriptor or mapping, so it tells truly whether that side is still there. */
+   * lock with the last descriptor or mapping, so it tells truly whether that side is still there.
+   */
   LS_LOCK_READERS = 0,
   LS_LOCK_WRITERS = 1,
 };
@@ -36,10 +37,10 @@ enum {
 enum ls_marker_clock { LS_CLOCK_MONOTONIC = 1, LS_CLOCK_CYCLES = 2 };
 
 struct ls_region_header {
-  __u32 gate; /* 0 when idle, else the enum ls_marker_clock to use. */
+  __u32 gate;         /* 0 when idle, else the enum ls_marker_clock to use. */
   __u64 oldest_chunk; /* No thread adds to a chunk before this one. */
   __u64 magic;
-  __u64 lease; /* CLOCK_REALTIME second after which writers close the gate themselves. */
+  __u64 lease;      /* CLOCK_REALTIME second after which writers close the gate themselves. */
   __u64 padding[4]; /* Keeps what writers change off the line that every marker reads. */
   __u64 next_chunk; /* Sequence numbers start at 1; chunk n is at n % LS_CHUNKS. */
   __u64 dropped;    /* Markers that a writer had nowhere to put. */
@@ -55,7 +56,7 @@ struct ls_marker {
 };
 
 struct ls_chunk {
-  __u64 sequence; /* Written last; 0 while the rest of the head changes. */
+  __u64 sequence;        /* Written last; 0 while the rest of the head changes. */
   __u64 earlier_markers; /* By this thread, which lets a reader count what it missed. */
   __u64 earlier_chunks;
   __u32 tid;

@@ -125,7 +125,8 @@ bool take_chunk(uint64_t used) {
   uint64_t generation = load(process->generation);
   if (generation == 0) {
     if (process->pid_namespace == 0) find_pid_namespace();
-    generation = set_once(process->generation, __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED));
+    generation =
+        set_once(process->generation, __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED));
   }
   if (thread.generation != generation) {
     thread.markers = thread.chunks = used = 0;
@@ -184,7 +185,8 @@ inline bool is_usable(uint64_t cursor) {
     if (!__atomic_exchange_n(&thread.changing_chunk, true, __ATOMIC_ACQUIRE)) {
       // One that landed just before it has already changed chunks, and counted the old one.
       const uint64_t latest = load(thread.cursor);
-      const uint64_t used = (latest >> kIndexBits == cursor >> kIndexBits ? cursor : latest) & kIndexMask;
+      const uint64_t used =
+          (latest >> kIndexBits == cursor >> kIndexBits ? cursor : latest) & kIndexMask;
       taken = take_chunk(used < LS_CHUNK_RECORDS ? used : uint64_t{LS_CHUNK_RECORDS});
       if (!taken) thread.cursor = cursor;
       cursor = load(thread.cursor) & ~kIndexMask;

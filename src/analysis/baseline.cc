@@ -32,10 +32,12 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
   if (slot >= kSamples) return;
   const Budget budget = split_time(model, occurrence.task, occurrence.start, occurrence.end);
   const bool is_whole = std::ranges::none_of(budget, [](const Part& part) {
-    return part.circumstance == Circumstance::kLostEvents || part.circumstance == Circumstance::kNoHistory;
+    return part.circumstance == Circumstance::kLostEvents ||
+           part.circumstance == Circumstance::kNoHistory;
   });
   if (!is_whole) return;
-  Sample& sample = slot < subject.samples.size() ? subject.samples[slot] : subject.samples.emplace_back();
+  Sample& sample =
+      slot < subject.samples.size() ? subject.samples[slot] : subject.samples.emplace_back();
   sample = {occurrence.duration(), shares_of(budget)};
 }
 
@@ -50,11 +52,14 @@ void Baselines::observe(const Model& model, const Occurrence& occurrence) {
   add(subjects_[{occurrence.kind, occurrence.name, TaskId{}}], model, occurrence);
 }
 
-Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task& task, Nanos lifetime) const {
+Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task& task,
+                           Nanos lifetime) const {
   const Histogram& durations = subject.durations;
-  Baseline baseline{.typical = durations.quantile(0.5), .population = durations.count(), .shares = {}};
+  Baseline baseline{
+      .typical = durations.quantile(0.5), .population = durations.count(), .shares = {}};
   const Nanos typical = baseline.typical;
-  const Nanos floor = kind == SubjectKind::kSpan || task.is_real_time ? kTightFloor : kOrdinaryFloor;
+  const Nanos floor =
+      kind == SubjectKind::kSpan || task.is_real_time ? kTightFloor : kOrdinaryFloor;
   const Nanos spread = std::min(typical - durations.quantile(kLowQuantile), kForever / kSpreads);
   baseline.threshold = typical + std::max({floor, typical / 4, kSpreads * spread});
   // Any wait for a CPU is lost time, so one that is usually long is no excuse for the rest.
@@ -70,7 +75,8 @@ Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task&
   const Sample* nearest = nullptr;
   for (const Sample& sample : subject.samples) {
     if (sample.duration > baseline.slight_threshold) continue;
-    if (nearest == nullptr || std::abs(sample.duration - typical) < std::abs(nearest->duration - typical)) {
+    if (nearest == nullptr ||
+        std::abs(sample.duration - typical) < std::abs(nearest->duration - typical)) {
       nearest = &sample;
     }
   }
@@ -82,7 +88,8 @@ void Baselines::settle(const Model& model, Nanos trace_end) {
   for (auto& [key, subject] : subjects_) {
     const auto [kind, name, id] = key;
     const Task& task = model.task(id);
-    const Nanos lifetime = std::min(task.exited_at, trace_end) - std::max(task.forked_at, model.start());
+    const Nanos lifetime =
+        std::min(task.exited_at, trace_end) - std::max(task.forked_at, model.start());
     subject.baseline = decide(subject, kind, task, lifetime);
     subject.durations = {};
     subject.samples = {};
@@ -90,7 +97,8 @@ void Baselines::settle(const Model& model, Nanos trace_end) {
 }
 
 bool Baselines::is_first(const Occurrence& occurrence) const {
-  return subjects_.at({occurrence.kind, occurrence.name, occurrence.task}).first_end == occurrence.end;
+  return subjects_.at({occurrence.kind, occurrence.name, occurrence.task}).first_end ==
+         occurrence.end;
 }
 
 const Baseline& Baselines::of(const Occurrence& occurrence) const {

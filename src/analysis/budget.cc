@@ -57,7 +57,8 @@ class Splitter {
   }
 
   Budget split(Nanos from, Nanos to) {
-    task_.timeline.walk(from, to, [&](const Segment* segment, Nanos a, Nanos b) { add_segment(segment, a, b); });
+    task_.timeline.walk(
+        from, to, [&](const Segment* segment, Nanos a, Nanos b) { add_segment(segment, a, b); });
     // Pieces were kept apart by source and call until now, so that the largest share speaks.
     Budget budget;
     absl::flat_hash_map<std::pair<CauseKind, TaskId>, size_t> index;
@@ -78,7 +79,8 @@ class Splitter {
     piece.ns = piece.longest = to - from;
     piece.at = to;
     const auto [entry, is_new] = index_.try_emplace(
-        {piece.kind, piece.circumstance, piece.culprit, piece.source, piece.syscall}, parts_.size());
+        {piece.kind, piece.circumstance, piece.culprit, piece.source, piece.syscall},
+        parts_.size());
     if (is_new) {
       parts_.push_back(std::move(piece));
     } else {
@@ -100,27 +102,33 @@ class Splitter {
     if (segment->phase == Phase::kThrottled) return add({.kind = kThrottled, .count = 1}, from, to);
     model_.cpu_lane(segment->cpu, to).walk(from, to, [&](const Slice* slice, Nanos a, Nanos b) {
       if (slice == nullptr) return add_unknown(Circumstance::kNoHistory, a, b);
-      if (model_.losses().clouds(slice->start, b)) return add_unknown(Circumstance::kLostEvents, a, b);
+      if (model_.losses().clouds(slice->start, b))
+        return add_unknown(Circumstance::kLostEvents, a, b);
       add_slice(*segment, *slice, a, b);
     });
   }
 
   void add_slice(const Segment& segment, const Slice& slice, Nanos from, Nanos to) {
     const bool is_own = slice.task == task_.id;
-    if (segment.phase == Phase::kRunning && !is_own) return add_unknown(Circumstance::kLostEvents, from, to);
+    if (segment.phase == Phase::kRunning && !is_own)
+      return add_unknown(Circumstance::kLostEvents, from, to);
     // A program's own softirq work is a part of its turn on the CPU.
-    const bool rival_work = slice.activity == Activity::kOwnSoftirq && !is_own && slice.task != TaskId{} &&
-                            !model_.task(slice.task).is_kernel;
+    const bool rival_work = slice.activity == Activity::kOwnSoftirq && !is_own &&
+                            slice.task != TaskId{} && !model_.task(slice.task).is_kernel;
     if (slice.activity != Activity::kTask && !rival_work) {
       Part part = part_of_interrupt(slice);
       if (slice.activity == Activity::kOwnSoftirq) part.count = 0;
       return add(std::move(part), from, to);
     }
     if (is_own) return add_running(segment.cpu, from, to);
-    const Circumstance why = segment.phase == Phase::kOverdue ? Circumstance::kLateTimer : Circumstance::kNone;
-    if (slice.task == TaskId{}) return add({.kind = kIdleExit, .circumstance = why, .cpu = segment.cpu}, from, to);
-    // The task under a late timer may have had interrupts off, or the hypervisor may have had the CPU.
-    if (segment.phase == Phase::kOverdue) return add({.kind = kUnexplained, .circumstance = why, .cpu = segment.cpu}, from, to);
+    const Circumstance why =
+        segment.phase == Phase::kOverdue ? Circumstance::kLateTimer : Circumstance::kNone;
+    if (slice.task == TaskId{})
+      return add({.kind = kIdleExit, .circumstance = why, .cpu = segment.cpu}, from, to);
+    // The task under a late timer may have had interrupts off, or the hypervisor may have had the
+    // CPU.
+    if (segment.phase == Phase::kOverdue)
+      return add({.kind = kUnexplained, .circumstance = why, .cpu = segment.cpu}, from, to);
     add({.kind = kPreempted, .culprit = slice.task, .cpu = segment.cpu}, from, to);
   }
 
@@ -145,9 +153,14 @@ class Splitter {
 
   void add_wait(const Segment& wait, Nanos from, Nanos to) {
     const WaitKind kind = classify_wait(model_, task_, wait);
-    Part part{.kind = kind.kind, .circumstance = kind.circumstance, .count = kind.kind == kPageFault ? 0U : 1U,
-              .source = wait.wake_source, .syscall = wait.syscall, .object = wait.object,
-              .stack = wait.stack, .waker = wait.waker};
+    Part part{.kind = kind.kind,
+              .circumstance = kind.circumstance,
+              .count = kind.kind == kPageFault ? 0U : 1U,
+              .source = wait.wake_source,
+              .syscall = wait.syscall,
+              .object = wait.object,
+              .stack = wait.stack,
+              .waker = wait.waker};
     if (kind.follow_waker && !is_waiter(wait.waker)) follow(part, from, to);
     add(std::move(part), from, to);
   }
@@ -159,17 +172,20 @@ class Splitter {
     if (waiters_.size() > kLongestChain) return;
     const Nanos born = model_.task(part.waker).forked_at;
     // One that was not yet born for most of the wait can answer for it only if this task made it.
-    if (born >= to || (born - from > to - born && model_.task(part.waker).parent != task_.id)) return;
+    if (born >= to || (born - from > to - born && model_.task(part.waker).parent != task_.id))
+      return;
     const Budget budget = Splitter(model_, part.waker, waiters_).split(std::max(from, born), to);
     const Part& cause = dominant(budget);
     part.chain = {{part.waker, cause.kind, cause.ns}};
     part.chain.insert(part.chain.end(), cause.chain.begin(), cause.chain.end());
-    if (cause.chain.empty() && cause.culprit != TaskId{}) part.chain.push_back({cause.culprit, kRunning, cause.ns});
+    if (cause.chain.empty() && cause.culprit != TaskId{})
+      part.chain.push_back({cause.culprit, kRunning, cause.ns});
 
     // A chain that ends in the machine, or in the dark, ends at nobody's door.
     const Link& last = part.chain.back();
     const bool is_answerable = last.kind != kIrq && last.kind != kSoftirq && last.kind != kIpi &&
-                               last.kind != kTlbShootdown && last.kind != kIdleExit && last.kind != kUnexplained;
+                               last.kind != kTlbShootdown && last.kind != kIdleExit &&
+                               last.kind != kUnexplained;
     if (is_answerable && !is_waiter(last.task)) part.culprit = last.task;
   }
 
@@ -177,7 +193,8 @@ class Splitter {
   const Task& task_;
   std::vector<TaskId> waiters_;
   std::vector<Part> parts_;
-  absl::flat_hash_map<std::tuple<CauseKind, Circumstance, TaskId, StringId, StringId>, size_t> index_;
+  absl::flat_hash_map<std::tuple<CauseKind, Circumstance, TaskId, StringId, StringId>, size_t>
+      index_;
 };
 // NOLINTEND(misc-no-recursion)
 
@@ -185,7 +202,10 @@ class Splitter {
 
 Budget split_time(const Model& model, TaskId task, Nanos from, Nanos to) {
   if (model.losses().clouds(from, to)) {
-    return {{.kind = kUnexplained, .circumstance = Circumstance::kLostEvents, .ns = to - from, .at = to}};
+    return {{.kind = kUnexplained,
+             .circumstance = Circumstance::kLostEvents,
+             .ns = to - from,
+             .at = to}};
   }
   return Splitter(model, task, {}).split(from, to);
 }

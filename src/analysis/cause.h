@@ -31,7 +31,9 @@ constexpr auto kCauseNames = std::to_array<std::string_view>(
     {"running", "preempted", "throttled", "irq", "softirq", "tlb_shootdown", "ipi", "lock", "ipc",
      "network", "disk", "page_fault", "reclaim", "sleep", "stopped", "idle_exit", "unexplained"});
 
-constexpr std::string_view name_of(CauseKind kind) { return kCauseNames.at(static_cast<size_t>(kind)); }
+constexpr std::string_view name_of(CauseKind kind) {
+  return kCauseNames.at(static_cast<size_t>(kind));
+}
 
 // What sets a cause apart from others of its kind.
 enum class Circumstance : uint8_t {
@@ -41,7 +43,7 @@ enum class Circumstance : uint8_t {
   kKernelLock,  // Inferred: an uninterruptible wait that another task ended.
   kOnDisk,      // A page fault that waited for I/O.
   kUnmeasured,  // Page faults whose ends were not seen.
-  kOthers,  // The minor culprits of a kind, together.
+  kOthers,      // The minor culprits of a kind, together.
   kLateTimer,
   kLostEvents,
   kNoHistory,  // Before the recording, or further back than the model keeps.

@@ -18,11 +18,13 @@ std::optional<TaskInfo> info_of(const Model& model, TaskId id, Nanos ts) {
                   task.is_recorder, task.is_kernel};
 }
 
-std::vector<std::string> programs_started(const Model& model, const Task& parent, const Occurrence& stall) {
+std::vector<std::string> programs_started(const Model& model, const Task& parent,
+                                          const Occurrence& stall) {
   const auto forked_at = [&](TaskId id) { return model.task(id).forked_at; };
   std::vector<TaskId> found;
   const auto last = std::ranges::upper_bound(parent.children, stall.end + kAround, {}, forked_at);
-  for (auto child = last - std::min<ptrdiff_t>(last - parent.children.begin(), kMostTasksSearched); child != last; ++child) {
+  for (auto child = last - std::min<ptrdiff_t>(last - parent.children.begin(), kMostTasksSearched);
+       child != last; ++child) {
     const Task& task = model.task(*child);
     // A child that has long been running says nothing of what its parent is doing now.
     const bool just_ended = task.exited_at >= stall.start - kAround && task.exited_at <= stall.end;
@@ -34,12 +36,14 @@ std::vector<std::string> programs_started(const Model& model, const Task& parent
     const Task& task = model.task(found[i]);
     for (const NameChange& change : task.names.from(0)) {
       const std::string_view name = model.dictionary().text(change.name);
-      if (change.is_exec && names.size() < kMostPrograms && std::ranges::find(names, name) == names.end()) {
+      if (change.is_exec && names.size() < kMostPrograms &&
+          std::ranges::find(names, name) == names.end()) {
         names.emplace_back(name);
       }
     }
     found.insert(found.end(), task.children.begin(),
-                 task.children.begin() + static_cast<ptrdiff_t>(std::min(task.children.size(), kMostTasksSearched)));
+                 task.children.begin() +
+                     static_cast<ptrdiff_t>(std::min(task.children.size(), kMostTasksSearched)));
   }
   return names;
 }
@@ -63,7 +67,8 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .waker = info_of(model, part.waker, part.at),
               .stack = dictionary.frames(part.stack)};
   for (const Link& link : part.chain) {
-    cause.chain.push_back({info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});
+    cause.chain.push_back(
+        {info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});
   }
   return cause;
 }
@@ -85,7 +90,8 @@ Finding describe(const Model& model, const StallGroup& group) {
                   .population = group.population,
                   .chronic = baseline.chronic && group.occurrences >= kChronicOccurrences,
                   .causes = {}};
-  for (const RankedPart& part : group.worst.parts) finding.causes.push_back(cause_of(model, part, worst));
+  for (const RankedPart& part : group.worst.parts)
+    finding.causes.push_back(cause_of(model, part, worst));
   return finding;
 }
 

@@ -24,12 +24,14 @@ class Filter {
 
   bool has_thread(const Task& task, Nanos ts) const {
     if (!options_.thread) return true;
-    return thread_name_.empty() ? task.tid == tid_ : model_.dictionary().text(task.name_at(ts)) == thread_name_;
+    return thread_name_.empty() ? task.tid == tid_
+                                : model_.dictionary().text(task.name_at(ts)) == thread_name_;
   }
 
   bool has(const Occurrence& occurrence) const {
     const bool is_span = occurrence.kind == SubjectKind::kSpan;
-    if (options_.span && (!is_span || model_.dictionary().text(occurrence.name) != *options_.span)) return false;
+    if (options_.span && (!is_span || model_.dictionary().text(occurrence.name) != *options_.span))
+      return false;
     // Lost events can hide the true end of a wait for a CPU; a span's ends are its own markers.
     if (!is_span && model_.losses().clouds(occurrence.start, occurrence.end)) return false;
     return !options_.thread || has_thread(model_.task(occurrence.task), occurrence.end);

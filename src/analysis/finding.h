@@ -45,7 +45,8 @@ struct Cause {
   std::vector<std::string> stack;
 
   bool is_inferred() const {
-    return inferred_ns > 0 || kind == CauseKind::kIdleExit || circumstance == Circumstance::kKernelLock;
+    return inferred_ns > 0 || kind == CauseKind::kIdleExit ||
+           circumstance == Circumstance::kKernelLock;
   }
 };
 

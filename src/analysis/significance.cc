@@ -24,7 +24,8 @@ bool is_fleeting(const Task& task, const Occurrence& stall) {
 }
 
 // A program that waits behind short-lived ones that it has started, or that started beside it.
-bool is_start_up(const Model& model, const Task& task, const Task& culprit, const Occurrence& stall) {
+bool is_start_up(const Model& model, const Task& task, const Task& culprit,
+                 const Occurrence& stall) {
   if (!culprit.is_subject || culprit.is_real_time || stall.duration() >= kStartUp) return false;
   if (is_fleeting(task, stall)) return true;
   const Task& parent = model.task(culprit.parent);
@@ -37,7 +38,9 @@ bool is_significant(const Model& model, const StallGroup& group) {
   const Stall& worst = group.worst;
   const RankedPart& verdict = worst.parts.front();
   if (worst.occurrence.kind == SubjectKind::kSpan) {
-    return worst.occurrence.duration() > worst.baseline->threshold ? !is_warm_up(group) : group.occurrences >= kRecurring;
+    return worst.occurrence.duration() > worst.baseline->threshold
+               ? !is_warm_up(group)
+               : group.occurrences >= kRecurring;
   }
   if (verdict.kind == CauseKind::kIdleExit || verdict.kind == CauseKind::kUnexplained) {
     return worst.excess() >= kUnnamedDelay;
@@ -46,10 +49,12 @@ bool is_significant(const Model& model, const StallGroup& group) {
 
   const Task& task = model.task(worst.occurrence.task);
   const Task& culprit = model.task(verdict.culprit);
-  if (verdict.kind != CauseKind::kPreempted) return worst.excess() >= kOrdinaryTurn || group.occurrences >= kRecurring;
+  if (verdict.kind != CauseKind::kPreempted)
+    return worst.excess() >= kOrdinaryTurn || group.occurrences >= kRecurring;
   if (is_start_up(model, task, culprit, worst.occurrence)) return false;
   return worst.excess() >= kOrdinaryTurn ||
-         (group.occurrences >= kRecurring && (culprit.is_real_time || culprit.kernel_pid != task.kernel_pid));
+         (group.occurrences >= kRecurring &&
+          (culprit.is_real_time || culprit.kernel_pid != task.kernel_pid));
 }
 
 }  // namespace latescope

@@ -34,18 +34,22 @@ void Stalls::observe(const Occurrence& occurrence) {
   const Nanos left = occurrence.duration() - reported;
   if (left <= baseline.slight_threshold || (!is_span && left < reported)) return;
 
-  Stall stall{occurrence, &baseline,
-              rank(split_time(model_, occurrence.task, occurrence.start, occurrence.end), baseline.shares)};
+  Stall stall{
+      occurrence, &baseline,
+      rank(split_time(model_, occurrence.task, occurrence.start, occurrence.end), baseline.shares)};
   if (stall.parts.empty()) return;
   const RankedPart& verdict = stall.parts.front();
-  const bool is_sent = verdict.culprit != TaskId{} && (verdict.kind == CauseKind::kTlbShootdown || verdict.kind == CauseKind::kIpi);
+  const bool is_sent = verdict.culprit != TaskId{} && (verdict.kind == CauseKind::kTlbShootdown ||
+                                                       verdict.kind == CauseKind::kIpi);
   if (left <= baseline.threshold && !is_sent) return;
   if (is_span) {
     std::erase_if(thread->held, [&](const Stall& held) {
-      return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) > held.occurrence.duration();
+      return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) >
+             held.occurrence.duration();
     });
     if (thread->reported.size() == kRememberedSpans) thread->reported.pop_front();
-    thread->reported.push_back({occurrence.start, occurrence.end, left - std::min(baseline.typical, baseline.threshold)});
+    thread->reported.push_back(
+        {occurrence.start, occurrence.end, left - std::min(baseline.typical, baseline.threshold)});
     return commit(std::move(stall));
   }
   // Interrupts with work done between them are no one stall.
@@ -62,13 +66,16 @@ void Stalls::commit(Stall stall) {
   const Occurrence& occurrence = stall.occurrence;
   const RankedPart& verdict = stall.parts.front();
   // By name, so that a pool's workers, or a program started again and again, make one finding.
-  const bool by_name = occurrence.kind == SubjectKind::kSpan || stall.baseline->population < kOwnDistribution;
-  StallGroup& group = groups_[{occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
-                               by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{}, verdict.kind,
-                               model_.task(verdict.culprit).name_at(verdict.at)}];
+  const bool by_name =
+      occurrence.kind == SubjectKind::kSpan || stall.baseline->population < kOwnDistribution;
+  StallGroup& group =
+      groups_[{occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
+               by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{},
+               verdict.kind, model_.task(verdict.culprit).name_at(verdict.at)}];
   if (group.baselines.insert(stall.baseline).second) group.population += stall.baseline->population;
   if (baselines_.is_first(occurrence)) ++group.first_occurrences;
-  if (group.occurrences++ == 0 || stall.excess() > group.worst.excess()) group.worst = std::move(stall);
+  if (group.occurrences++ == 0 || stall.excess() > group.worst.excess())
+    group.worst = std::move(stall);
 }
 
 std::vector<StallGroup> Stalls::finish() {

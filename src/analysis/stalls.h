@@ -18,7 +18,10 @@ struct Stall {
 
   // A wait for a CPU is lost in full when that is what is usual.
   Nanos excess() const {
-    return occurrence.duration() - (baseline->typical > baseline->threshold && occurrence.kind != SubjectKind::kSpan ? 0 : baseline->typical);
+    return occurrence.duration() -
+           (baseline->typical > baseline->threshold && occurrence.kind != SubjectKind::kSpan
+                ? 0
+                : baseline->typical);
   }
 };
 
@@ -26,7 +29,7 @@ struct StallGroup {
   Stall worst;
   uint64_t occurrences = 0;
   uint64_t first_occurrences = 0;  // Those that were their thread's first of the span.
-  uint64_t population = 0;  // Of all the baselines that its stalls were judged by.
+  uint64_t population = 0;         // Of all the baselines that its stalls were judged by.
   absl::flat_hash_set<const Baseline*> baselines;
 };
 
@@ -58,7 +61,9 @@ class Stalls {
   const Baselines& baselines_;
   absl::flat_hash_map<TaskId, Thread> threads_;
   // The subject (its kind, name, and thread or thread's name), then the verdict's kind and culprit.
-  absl::flat_hash_map<std::tuple<SubjectKind, StringId, TaskId, StringId, CauseKind, StringId>, StallGroup> groups_;
+  absl::flat_hash_map<std::tuple<SubjectKind, StringId, TaskId, StringId, CauseKind, StringId>,
+                      StallGroup>
+      groups_;
 };
 
 }  // namespace latescope

@@ -23,7 +23,8 @@ struct ByKind : std::array<T, kCauseNames.size()> {
 };
 
 Nanos hidden_cost(const Part& part) {
-  if (part.kind == kIrq || part.kind == kIpi || part.kind == kTlbShootdown) return kInterruptOverhead;
+  if (part.kind == kIrq || part.kind == kIpi || part.kind == kTlbShootdown)
+    return kInterruptOverhead;
   if (part.kind != kPageFault) return 0;
   return part.circumstance == Circumstance::kUnmeasured ? kUnmeasuredFault : kFaultOverhead;
 }
@@ -47,9 +48,11 @@ void infer_hidden_costs(Budget& budget, const std::vector<Share>& typical) {
   // A longer run meets more ticks and may touch more memory. If they cannot account for most of the
   // excess, they are its effect and not its cause.
   if (excess <= 0 || total_bound < excess / 2) return;
-  const double scale = std::min(1.0, static_cast<double>(excess) / static_cast<double>(total_bound));
+  const double scale =
+      std::min(1.0, static_cast<double>(excess) / static_cast<double>(total_bound));
   for (size_t i = 0; i < budget.size(); ++i) {
-    const Nanos moved = std::min(static_cast<Nanos>(static_cast<double>(bounds[i]) * scale), running->ns);
+    const Nanos moved =
+        std::min(static_cast<Nanos>(static_cast<double>(bounds[i]) * scale), running->ns);
     budget[i].ns += moved;
     budget[i].inferred_ns += moved;
     running->ns -= moved;
@@ -65,7 +68,8 @@ void pool_minor_culprits(std::vector<RankedPart>& ranked) {
       kept.push_back(std::move(part));
       continue;
     }
-    if (of_kind == kCulpritsOfAKind + 1) kept.push_back({{.kind = part.kind, .circumstance = Circumstance::kOthers}});
+    if (of_kind == kCulpritsOfAKind + 1)
+      kept.push_back({{.kind = part.kind, .circumstance = Circumstance::kOthers}});
     kept.back().ns += part.ns;
     kept.back().count += part.count;
     kept.back().typical_ns += part.typical_ns;
@@ -102,9 +106,11 @@ std::vector<RankedPart> rank(Budget budget, const std::vector<Share>& typical) {
     unmatched[part.kind] -= same;
     ranked.push_back({std::move(part), same});
   }
-  // What others typically take of a kind, such as another child each time, goes to its largest part.
+  // What others typically take of a kind, such as another child each time, goes to its largest
+  // part.
   for (RankedPart& part : ranked) part.typical_ns += std::exchange(unmatched[part.kind], 0);
-  // By kind first: ten tasks that took a little each outweigh one interrupt that took more than any.
+  // By kind first: ten tasks that took a little each outweigh one interrupt that took more than
+  // any.
   std::ranges::stable_sort(ranked, std::greater(), [&](const RankedPart& part) {
     return std::tuple(excess[part.kind], part.kind, part.ns - part.typical_ns);
   });

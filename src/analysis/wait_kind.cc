@@ -18,13 +18,17 @@ struct Evidence {
   bool has_frame(std::initializer_list<std::string_view> names) const {
     const auto index = static_cast<size_t>(wait.stack);
     return index < dictionary.stacks.size() &&
-           std::ranges::any_of(dictionary.stacks[index],
-                               [&](StringId frame) { return is_one_of(dictionary.text(frame), names); });
+           std::ranges::any_of(dictionary.stacks[index], [&](StringId frame) {
+             return is_one_of(dictionary.text(frame), names);
+           });
   }
   bool by_softirq(std::initializer_list<std::string_view> names) const {
     return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ && is_one_of(source, names);
   }
-  bool by_timer() const { return (wait.woken && wait.wake_context == LS_CONTEXT_TIMER) || by_softirq({"TIMER", "HRTIMER"}); }
+  bool by_timer() const {
+    return (wait.woken && wait.wake_context == LS_CONTEXT_TIMER) ||
+           by_softirq({"TIMER", "HRTIMER"});
+  }
   bool by_program() const { return waker.id != TaskId{} && !waker.is_kernel; }
   // A program wakes others from a call or as it dies. Otherwise this was an interrupt that has no
   // tracepoint, and the program merely lay under it.
@@ -48,24 +52,30 @@ WaitKind classify_uninterruptible(const Evidence& seen, const Task& task) {
       seen.has_frame({"balance_dirty_pages", "jbd2_log_wait_commit", "wait_transaction_locked"})) {
     return {kDisk};
   }
-  if (seen.by_program() && seen.wait.wake_context == LS_CONTEXT_TASK) return {kLock, Circumstance::kKernelLock, true};
+  if (seen.by_program() && seen.wait.wake_context == LS_CONTEXT_TASK)
+    return {kLock, Circumstance::kKernelLock, true};
   if (seen.in_fault) return {kPageFault};
   return {seen.by_timer() ? kSleep : kUnexplained};
 }
 
 WaitKind classify_interruptible(const Evidence& seen) {
   if (is_one_of(seen.call, {"nanosleep", "clock_nanosleep", "sched_yield"})) return {kSleep};
-  const bool is_lock = is_one_of(seen.call, {"futex", "futex_waitv", "flock", "fcntl", "semop", "semtimedop"});
+  const bool is_lock =
+      is_one_of(seen.call, {"futex", "futex_waitv", "flock", "fcntl", "semop", "semtimedop"});
   if (seen.by_timer()) return {kSleep, is_lock ? Circumstance::kTimedOut : Circumstance::kBlocked};
-  if (seen.by_softirq({"NET_RX", "NET_TX"})) return {kNetwork, Circumstance::kBlocked, seen.by_program()};
+  if (seen.by_softirq({"NET_RX", "NET_TX"}))
+    return {kNetwork, Circumstance::kBlocked, seen.by_program()};
   // A signal ends any wait, and its sender held nothing.
-  const bool by_signal = is_one_of(seen.dictionary.text(seen.wait.waker_syscall), {"kill", "tkill", "tgkill"});
+  const bool by_signal =
+      is_one_of(seen.dictionary.text(seen.wait.waker_syscall), {"kill", "tkill", "tgkill"});
   const bool by_program = seen.by_act_of_program() && seen.wait.wake_context == LS_CONTEXT_TASK;
   if (is_lock) return {kLock, Circumstance::kBlocked, by_program && !by_signal};
   if (seen.in_fault) return {kPageFault};
   if (by_program) return {kIpc, Circumstance::kBlocked, true};
-  if (seen.by_softirq({"BLOCK"}) || is_one_of(seen.call, {"io_getevents", "io_pgetevents"})) return {kDisk};
-  if (seen.has_frame({"tcp_recvmsg", "tcp_sendmsg", "udp_recvmsg", "inet_csk_accept", "inet_stream_connect"})) {
+  if (seen.by_softirq({"BLOCK"}) || is_one_of(seen.call, {"io_getevents", "io_pgetevents"}))
+    return {kDisk};
+  if (seen.has_frame({"tcp_recvmsg", "tcp_sendmsg", "udp_recvmsg", "inet_csk_accept",
+                      "inet_stream_connect"})) {
     return {kNetwork};
   }
   return {kUnexplained};
@@ -88,7 +98,8 @@ WaitKind classify_wait(const Model& model, const Task& task, const Segment& wait
                       "mem_cgroup_handle_over_high", "__mem_cgroup_handle_over_high"})) {
     return {kReclaim};
   }
-  if (wait.state == LS_STATE_IO_WAIT) return seen.in_fault ? WaitKind{kPageFault, Circumstance::kOnDisk} : WaitKind{kDisk};
+  if (wait.state == LS_STATE_IO_WAIT)
+    return seen.in_fault ? WaitKind{kPageFault, Circumstance::kOnDisk} : WaitKind{kDisk};
   if (wait.state == LS_STATE_UNINTERRUPTIBLE) return classify_uninterruptible(seen, task);
   return classify_interruptible(seen);
 }

@@ -14,7 +14,8 @@ Result<Nanos> parse_duration(std::string_view text) {
   absl::Duration duration;
   if (!absl::ParseDuration(plain, &duration) || duration < absl::ZeroDuration() ||
       duration >= absl::Nanoseconds(kForever)) {
-    return fail("'{}' is not a duration: write a number and a unit, as in 60us, 1.5ms or 10s", text);
+    return fail("'{}' is not a duration: write a number and a unit, as in 60us, 1.5ms or 10s",
+                text);
   }
   return absl::ToInt64Nanoseconds(duration);
 }
@@ -51,8 +52,10 @@ Result<Nanos> parse_wall_time(std::string_view text, Nanos near) {
       }
     }
   }
-  return fail("'{}' is not a time: write an offset such as 1.5s, or a wall-clock time such as "
-              "14:03:07.25 or 2027-01-02T14:03:07Z", text);
+  return fail(
+      "'{}' is not a time: write an offset such as 1.5s, or a wall-clock time such as "
+      "14:03:07.25 or 2027-01-02T14:03:07Z",
+      text);
 }
 
 std::string format_wall_time(Nanos since_epoch) {

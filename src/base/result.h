@@ -41,15 +41,15 @@ Failure fail_errno(fmt::format_string<Args...> format, Args&&... args) {
 }  // namespace latescope
 
 // Returns the error of a failed Result from the calling function.
-#define LS_TRY(expression)                                                 \
-  do {                                                                     \
-    if (auto ls_result = (expression); !ls_result) {                       \
-      return ::latescope::Failure(std::move(ls_result.error()));           \
-    }                                                                      \
+#define LS_TRY(expression)                                       \
+  do {                                                           \
+    if (auto ls_result = (expression); !ls_result) {             \
+      return ::latescope::Failure(std::move(ls_result.error())); \
+    }                                                            \
   } while (false)
 
 // Declares `name` as the value of a Result, or returns its error from the calling function.
-#define LS_LET(name, expression)                                                      \
-  auto name##_result = (expression);                                                  \
-  if (!name##_result) return ::latescope::Failure(std::move(name##_result.error()));  \
+#define LS_LET(name, expression)                                                     \
+  auto name##_result = (expression);                                                 \
+  if (!name##_result) return ::latescope::Failure(std::move(name##_result.error())); \
   auto& name = *name##_result /* NOLINT(bugprone-macro-parentheses): a declaration */

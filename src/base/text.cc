@@ -63,7 +63,8 @@ Result<uint64_t> parse_size(std::string_view text) {
   const std::string unit = absl::AsciiStrToLower(std::string(text.substr(digits)));
   int shift = 0;
   for (const std::string prefix : {"", "k", "m", "g"}) {
-    if (count && *count >> 32 == 0 && is_one_of(unit, {prefix, prefix + "b", prefix + "ib"})) return *count << shift;
+    if (count && *count >> 32 == 0 && is_one_of(unit, {prefix, prefix + "b", prefix + "ib"}))
+      return *count << shift;
     shift += 10;
   }
   return fail("'{}' is not a size: write it as 512K or 16M", text);

@@ -40,5 +40,7 @@ static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs
 static __always_inline bool is_user_address(__u64 address) { return (__s64)address >= 0; }
 static __always_inline bool is_write_fault(__u64 error_code) { return error_code & X86_PF_WRITE; }
 
-static __always_inline bool is_announcement(struct pt_regs* regs) { return regs->ax == LS_REGION_MAGIC; }
+static __always_inline bool is_announcement(struct pt_regs* regs) {
+  return regs->ax == LS_REGION_MAGIC;
+}
 static __always_inline __u64 announced_inode(struct pt_regs* regs) { return regs->dx; }

@@ -49,10 +49,10 @@ static __always_inline int irq_exit(void) {
 
 /* The recorder attaches programs in this order. Each exit comes before its entry, so that no entry
  * is left open. */
-#define INTERRUPT(name, kind, source)                              \
-  SEC("tp_btf/" #name "_exit")                                     \
-  int on_##name##_exit(__u64* ctx) { return irq_exit(); }          \
-  SEC("tp_btf/" #name "_entry")                                    \
+#define INTERRUPT(name, kind, source)                     \
+  SEC("tp_btf/" #name "_exit")                            \
+  int on_##name##_exit(__u64* ctx) { return irq_exit(); } \
+  SEC("tp_btf/" #name "_entry")                           \
   int on_##name##_entry(__u64* ctx) { return irq_entry(kind, source); }
 
 INTERRUPT(irq_handler, LS_IRQ_DEVICE, (__u32)ctx[0])

@@ -137,7 +137,9 @@ static __always_inline __u32 task_cpu(struct task_struct* task) {
 }
 
 /* An int on old kernels and a byte on new ones; a bitfield read adapts to either. */
-static __always_inline bool task_on_cpu(struct task_struct* task) { return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0; }
+static __always_inline bool task_on_cpu(struct task_struct* task) {
+  return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0;
+}
 
 /* Absent without CONFIG_CFS_BANDWIDTH. */
 static __always_inline bool task_over_quota(struct task_struct* task) {

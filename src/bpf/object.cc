@@ -2,7 +2,8 @@
 
 asm(".section .rodata\n"
     ".balign 8\n"
-    "ls_bpf_begin: .incbin \"" LATESCOPE_BPF_OBJECT "\"\n"
+    "ls_bpf_begin: .incbin \"" LATESCOPE_BPF_OBJECT
+    "\"\n"
     "ls_bpf_end:\n"
     ".previous\n");
 

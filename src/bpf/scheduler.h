@@ -66,8 +66,8 @@ static __always_inline enum ls_state state_on_leaving(bool preempted, struct tas
   if (preempted || state == 0 || state == TASK_WAKING) {
     /* A real-time task gives way to a lower priority only when it has used up its share. */
     const int prio = prev->prio;
-    const bool throttled = prio < MAX_RT_PRIO ? next->prio > prio && (preempted || state == 0)
-                                              : task_over_quota(prev);
+    const bool throttled =
+        prio < MAX_RT_PRIO ? next->prio > prio && (preempted || state == 0) : task_over_quota(prev);
     return throttled ? LS_STATE_THROTTLED : LS_STATE_RUNNABLE;
   }
   if (state & TASK_INTERRUPTIBLE) {

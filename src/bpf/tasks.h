@@ -14,7 +14,8 @@ enum { TASK_SLOTS = 1 << 16 };
 
 struct task_slot slots[TASK_SLOTS] SEC(".data.slots");
 
-/* The odd factor puts threads with neighbouring ids, which often run at once, in different lines. */
+/* The odd factor puts threads with neighbouring ids, which often run at once, in different lines.
+ */
 static __always_inline struct task_slot* slot_of(__u32 tid) {
   return &slots[(tid * 17) & (TASK_SLOTS - 1)];
 }
@@ -34,7 +35,8 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
   if (__builtin_expect(globals.registers_offset == 0, 0)) {
     globals.registers_offset = (__u64)bpf_task_pt_regs(task) - (__u64)BPF_CORE_READ(task, stack);
   }
-  return bpf_rdonly_cast(task->stack + globals.registers_offset, bpf_core_type_id_kernel(struct pt_regs));
+  return bpf_rdonly_cast(task->stack + globals.registers_offset,
+                         bpf_core_type_id_kernel(struct pt_regs));
 }
 
 static __always_inline struct upid* id_at(struct pid* pid, __u32 level) {
@@ -141,6 +143,7 @@ SEC("tp_btf/sched_process_exit")
 int on_exit(__u64* ctx) {
   struct task_struct* task = (void*)ctx[0];
   struct ls_cpu* cpu = this_cpu();
-  if (cpu) write_value(cpu, LS_RING_EXIT, LS_EXIT, bpf_ktime_get_ns(), task->pid, 0, task->exit_code);
+  if (cpu)
+    write_value(cpu, LS_RING_EXIT, LS_EXIT, bpf_ktime_get_ns(), task->pid, 0, task->exit_code);
   return 0;
 }

@@ -16,7 +16,8 @@ namespace latescope {
 namespace {
 
 // Returns only the errno of what failed.
-int run_child(std::vector<std::string> arguments, bool stdout_to_stderr, int marker_fd, int channel) {
+int run_child(std::vector<std::string> arguments, bool stdout_to_stderr, int marker_fd,
+              int channel) {
   if (const auto user = InvokingUser::find()) {
     if (const Result<> became = user->become(); !became) return became.error().code;
   }
@@ -36,7 +37,8 @@ int run_child(std::vector<std::string> arguments, bool stdout_to_stderr, int mar
 
 }  // namespace
 
-Result<Command> Command::prepare(const std::vector<std::string>& arguments, bool stdout_to_stderr, int marker_fd) {
+Result<Command> Command::prepare(const std::vector<std::string>& arguments, bool stdout_to_stderr,
+                                 int marker_fd) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail_errno("cannot make a socket pair");

@@ -25,7 +25,8 @@ CycleClock::Reading CycleClock::read() {
 void CycleClock::calibrate() {
   latest_ = read();
   if (latest_.ts - next_base_.ts > kSecond) base_ = std::exchange(next_base_, latest_);
-  nanos_per_cycle_ = static_cast<double>(latest_.ts - base_.ts) / static_cast<double>(latest_.cycles - base_.cycles);
+  nanos_per_cycle_ = static_cast<double>(latest_.ts - base_.ts) /
+                     static_cast<double>(latest_.cycles - base_.cycles);
 }
 
 }  // namespace latescope

@@ -21,12 +21,14 @@ class Checklist {
     if (outcome) {
       checks_.push_back({std::move(name), true, true, std::move(detail), ""});
     } else {
-      checks_.push_back({std::move(name), false, true, "nothing can be recorded", outcome.error().message});
+      checks_.push_back(
+          {std::move(name), false, true, "nothing can be recorded", outcome.error().message});
     }
   }
 
   void want(std::string name, bool ok, std::string with, std::string without, std::string remedy) {
-    checks_.push_back({std::move(name), ok, false, std::move(ok ? with : without), ok ? "" : std::move(remedy)});
+    checks_.push_back(
+        {std::move(name), ok, false, std::move(ok ? with : without), ok ? "" : std::move(remedy)});
   }
 
   std::vector<Check> take() { return std::move(checks_); }
@@ -60,20 +62,22 @@ void check_tracepoints(Checklist& list, const KernelFeatures& features) {
 
 // Attaches an empty program to a function that the kernel has only for such trials.
 bool has_fentry(const KernelFeatures& features) {
-  const std::array<bpf_insn, 2> returns_zero{{{BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
+  const std::array<bpf_insn, 2> returns_zero{
+      {{BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
   bpf_prog_load_opts options{};
   options.sz = sizeof options;
   options.expected_attach_type = BPF_TRACE_FENTRY;
   options.attach_btf_id = features.function_id("bpf_fentry_test1");
-  const Fd program(bpf_prog_load(BPF_PROG_TYPE_TRACING, nullptr, "Dual BSD/GPL", returns_zero.data(),
-                                 returns_zero.size(), &options));
+  const Fd program(bpf_prog_load(BPF_PROG_TYPE_TRACING, nullptr, "Dual BSD/GPL",
+                                 returns_zero.data(), returns_zero.size(), &options));
   return program && Fd(bpf_raw_tracepoint_open(nullptr, program.get()));
 }
 
 // Recording uses none of these. They tell which other tools can take a finding further here.
 void check_other_probes(Checklist& list, const KernelFeatures& features) {
   const auto other = [&](const char* name, bool ok, const char* remedy) {
-    list.want(name, ok, "available; recording does not need it", "refused or absent; recording does not need it", remedy);
+    list.want(name, ok, "available; recording does not need it",
+              "refused or absent; recording does not need it", remedy);
   };
   std::error_code ignored;
   other("fentry", has_fentry(features), "use a kernel with CONFIG_FUNCTION_TRACER");
@@ -93,7 +97,8 @@ void check_other_probes(Checklist& list, const KernelFeatures& features) {
 std::vector<Check> check_machine() {
   Checklist list;
   const std::string missing = missing_privilege();
-  list.need("privilege", missing.empty() ? Result<>() : fail("{}", missing), "this process may record");
+  list.need("privilege", missing.empty() ? Result<>() : fail("{}", missing),
+            "this process may record");
   const Result<KernelFeatures> features = KernelFeatures::read();
   list.need("kernel BTF", outcome_of(features), "Linux " + describe_machine()["kernel"]);
   if (features && missing.empty()) check_programs(list);
@@ -103,11 +108,13 @@ std::vector<Check> check_machine() {
             "stacks have names", "no stacks, and TLB shootdowns read as other IPIs",
             "run as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2");
   list.want("markers of running processes",
-            has_capability(CAP_SYS_PTRACE) && (has_capability(CAP_SYS_ADMIN) || has_capability(CAP_CHECKPOINT_RESTORE)),
+            has_capability(CAP_SYS_PTRACE) &&
+                (has_capability(CAP_SYS_ADMIN) || has_capability(CAP_CHECKPOINT_RESTORE)),
             "recorded with -p and -a", "recorded only for a command that Latescope launches",
             "run as root, or with CAP_SYS_PTRACE, CAP_DAC_OVERRIDE and CAP_CHECKPOINT_RESTORE");
   list.want("marker clock", cycle_counter_is_clock(), "the cycle counter",
-            "clock_gettime, which makes each marker slower", "boot with clocksource=tsc, if this machine's is stable");
+            "clock_gettime, which makes each marker slower",
+            "boot with clocksource=tsc, if this machine's is stable");
   if (features && missing.empty()) check_other_probes(list, *features);
   return list.take();
 }

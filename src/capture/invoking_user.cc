@@ -24,7 +24,8 @@ std::optional<InvokingUser> InvokingUser::find() {
 
 Result<> InvokingUser::become() const {
   const passwd* account = getpwuid(uid);
-  const int grouped = account != nullptr ? initgroups(account->pw_name, gid) : setgroups(0, nullptr);
+  const int grouped =
+      account != nullptr ? initgroups(account->pw_name, gid) : setgroups(0, nullptr);
   if (grouped != 0 || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0) {
     return fail_errno("cannot become user {}", uid);
   }

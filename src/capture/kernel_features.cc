@@ -7,8 +7,9 @@ Result<KernelFeatures> KernelFeatures::read() {
   features.btf_.reset(btf__parse_raw("/sys/kernel/btf/vmlinux"));
   const btf* types = features.btf_.get();
   if (types == nullptr) {
-    return fail_errno("recording needs a kernel built with CONFIG_DEBUG_INFO_BTF, and /sys mounted; "
-                      "cannot read /sys/kernel/btf/vmlinux");
+    return fail_errno(
+        "recording needs a kernel built with CONFIG_DEBUG_INFO_BTF, and /sys mounted; "
+        "cannot read /sys/kernel/btf/vmlinux");
   }
   constexpr std::string_view kPrefix = "btf_trace_";
   for (uint32_t id = 1; id < btf__type_cnt(types); ++id) {

@@ -35,9 +35,9 @@ KernelNames::Syscall KernelNames::look_up_syscall(uint16_t code) {
   const std::string name = known ? known.get() : fmt::format("syscall_{}", number);
   // Any other first argument may be data, which a trace never holds.
   const bool names_object =
-      !compat && is_one_of(name, {"futex", "read", "readv", "pread64", "write", "writev", "pwrite64",
-                                  "recvfrom", "recvmsg", "sendto", "sendmsg", "accept", "accept4",
-                                  "connect", "fsync", "fdatasync", "flock", "fcntl"});
+      !compat && is_one_of(name, {"futex", "read", "readv", "pread64", "write", "writev",
+                                  "pwrite64", "recvfrom", "recvmsg", "sendto", "sendmsg", "accept",
+                                  "accept4", "connect", "fsync", "fdatasync", "flock", "fcntl"});
   return {writer_.intern(name), true, names_object};
 }
 
@@ -51,7 +51,8 @@ KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t
   std::string name;
   if (kind == LS_IRQ_DEVICE) {
     const std::string actions = read_setting(fmt::format("/sys/kernel/irq/{}/actions", source));
-    name = actions.empty() ? fmt::format("irq {}", source) : fmt::format("{} (irq {})", actions, source);
+    name = actions.empty() ? fmt::format("irq {}", source)
+                           : fmt::format("{} (irq {})", actions, source);
   } else if (source != 0) {
     name = symbols_.find(source);
     // The address must stay out of the trace, but sends are matched to interrupts by name.

@@ -23,7 +23,8 @@ class KernelNames {
     bool names_object = false;  // Its first argument is a descriptor or a futex.
   };
   Syscall syscall(uint16_t code) {
-    if (!syscalls_[code].known) [[unlikely]] syscalls_[code] = look_up_syscall(code);
+    if (!syscalls_[code].known) [[unlikely]]
+      syscalls_[code] = look_up_syscall(code);
     return syscalls_[code];
   }
 
@@ -32,7 +33,9 @@ class KernelNames {
     ls_irq_kind kind{};  // A call that flushes the TLB is a shootdown.
   };
   Interrupt interrupt(ls_irq_kind kind, uint64_t source);
-  StringId softirq(uint16_t vector) const { return softirqs_[std::min<size_t>(vector, softirqs_.size() - 1)]; }
+  StringId softirq(uint16_t vector) const {
+    return softirqs_[std::min<size_t>(vector, softirqs_.size() - 1)];
+  }
   StackId stack(std::span<const __u64> return_addresses);
 
  private:

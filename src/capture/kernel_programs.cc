@@ -88,9 +88,10 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   if (options.ring_bytes > kLargestRing) {
     return fail("a buffer can be at most {} MiB", kLargestRing >> 20);
   }
-  const size_t main = options.ring_bytes != 0
-                          ? std::bit_ceil(options.ring_bytes)
-                          : std::clamp<size_t>(std::bit_floor((128 << 20) / cpu_count_), 1 << 20, 8 << 20);
+  const size_t main =
+      options.ring_bytes != 0
+          ? std::bit_ceil(options.ring_bytes)
+          : std::clamp<size_t>(std::bit_floor((128 << 20) / cpu_count_), 1 << 20, 8 << 20);
   const size_t calls = options.detail == Detail::kFull ? main : 0;
   std::array<size_t, LS_RING_COUNT> sizes{};
   sizes.fill(main / 16);
@@ -138,7 +139,8 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
     return refusal("load the tracing programs");
   }
 
-  LS_LET(cpu_mapping, Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
+  LS_LET(cpu_mapping,
+         Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
   LS_LET(globals, Mapping::of(bpf_object__find_map_fd_by_name(object, ".bss"), sizeof(ls_globals)));
   self->cpus_ = std::move(cpu_mapping);
   self->globals_ = std::move(globals);
@@ -190,8 +192,8 @@ void KernelPrograms::detach() {
 }
 
 Result<std::vector<ls_task>> KernelPrograms::list_tasks() const {
-  const Handle<bpf_link, bpf_link__destroy> link(
-      bpf_program__attach_iter(bpf_object__find_program_by_name(object_.get(), "list_tasks"), nullptr));
+  const Handle<bpf_link, bpf_link__destroy> link(bpf_program__attach_iter(
+      bpf_object__find_program_by_name(object_.get(), "list_tasks"), nullptr));
   const Fd iterator(link ? bpf_iter_create(bpf_link__fd(link.get())) : -1);
   if (!iterator) return refusal("list its tasks");
   LS_LET(bytes, read_all(iterator.get()));
@@ -206,7 +208,8 @@ std::vector<std::pair<LossKind, uint64_t>> KernelPrograms::take_skipped_runs() {
     bpf_prog_info info{};
     uint32_t size = sizeof info;
     if (bpf_obj_get_info_by_fd(bpf_program__fd(attached.program), &info, &size) != 0) continue;
-    const uint64_t count = info.recursion_misses - std::exchange(attached.skipped, info.recursion_misses);
+    const uint64_t count =
+        info.recursion_misses - std::exchange(attached.skipped, info.recursion_misses);
     if (count == 0) continue;
     if (const auto kind = loss_from_skipping(bpf_program__name(attached.program))) {
       skipped.emplace_back(*kind, count);

@@ -66,7 +66,8 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& s
   }
 }
 
-[[gnu::noinline]] void KernelSource::add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu) {
+[[gnu::noinline]] void KernelSource::add_task(TraceWriter& writer, const ls_task& task, Nanos ts,
+                                              uint16_t cpu) {
   uint64_t flags = task.head.small;
   if (task.visible_pid == own_pid_) flags = (flags & ~LS_TASK_SUBJECT) | kTaskIsRecorder;
   writer.add(ts, cpu, task.head.tid,
@@ -82,7 +83,8 @@ void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_ta
   }
 }
 
-inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_record& record, Nanos ts) {
+inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_record& record,
+                                    Nanos ts) {
   const auto add = [&](const auto& fields) { writer.add(ts, ring.cpu, record.tid, fields); };
   const auto syscall = [&] { return field(names_.syscall(record.small).name); };
   const auto value = [&] { return field(as<ls_value>(record).value); };
@@ -90,7 +92,8 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
     case LS_SWITCH: {
       const auto& raw = as<ls_switch>(record);
       const KernelNames::Syscall call = names_.syscall(record.small);
-      return add(ev::Switch{raw.next, raw.state, field(call.name), call.names_object ? raw.object : 0,
+      return add(ev::Switch{raw.next, raw.state, field(call.name),
+                            call.names_object ? raw.object : 0,
                             field(ring.stacks.at(raw.next_stack)), raw.next_priority});
     }
     case LS_WAKING: {
@@ -103,15 +106,18 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
       return add(ev::Migrate{value(), record.small});
     case LS_IRQ: {
       const auto& raw = as<ls_interrupt>(record);
-      const auto [name, kind] = names_.interrupt(static_cast<ls_irq_kind>(record.small), raw.source);
+      const auto [name, kind] =
+          names_.interrupt(static_cast<ls_irq_kind>(record.small), raw.source);
       return add(ev::Irq{raw.duration, kind, field(name)});
     }
     case LS_SOFTIRQ:
-      return add(ev::Softirq{as<ls_interrupt>(record).duration, field(names_.softirq(record.small))});
+      return add(
+          ev::Softirq{as<ls_interrupt>(record).duration, field(names_.softirq(record.small))});
     case LS_IPI_SEND: {
       const auto& raw = as<ls_ipi_send>(record);
-      return add(ev::IpiSend{raw.target_cpu, field(names_.interrupt(LS_IRQ_CALL, raw.function).name),
-                             syscall(), field(ring.stacks.at(raw.stack))});
+      return add(ev::IpiSend{raw.target_cpu,
+                             field(names_.interrupt(LS_IRQ_CALL, raw.function).name), syscall(),
+                             field(ring.stacks.at(raw.stack))});
     }
     case LS_FAULT:
       return add(ev::Fault{value() & kPageMask, field((record.small & LS_FAULT_WRITE) != 0),
@@ -152,7 +158,8 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
   for (uint64_t position = first; position < end;) {
     // Give room back as it frees: a writer may be close behind.
     for (const uint64_t stop = std::min(end, position + ring.size / 8); position < stop;) {
-      const auto& record = *reinterpret_cast<const ls_record*>(ring.data + (position & (ring.size - 1)));
+      const auto& record =
+          *reinterpret_cast<const ls_record*>(ring.data + (position & (ring.size - 1)));
       // Another CPU wrote these lines, and the hardware's own prefetching stops at each page.
       __builtin_prefetch(ring.data + ((position + kPrefetchBytes) & (ring.size - 1)));
       position += uint64_t{record.words} * 8;
@@ -167,8 +174,10 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
   }
 
   if (const uint64_t lost = load(shared.lost); lost != shared.lost_seen) {
-    // A loss that raced with our last look has no first time of its own, and starts where that ended.
-    const Nanos from = std::max(static_cast<Nanos>(load(shared.first_lost_ts)) + clock_offset_, ring.lost_until);
+    // A loss that raced with our last look has no first time of its own, and starts where that
+    // ended.
+    const Nanos from =
+        std::max(static_cast<Nanos>(load(shared.first_lost_ts)) + clock_offset_, ring.lost_until);
     ring.lost_until = static_cast<Nanos>(load(shared.last_lost_ts)) + clock_offset_;
     sink.lose(loss_from(ring.id), lost - shared.lost_seen, from, ring.lost_until, ring.cpu);
     sink.warn("a kernel buffer overflowed; record with a larger --buffer");

@@ -19,7 +19,8 @@ sigset_t ending_signals() {
   sigaddset(&signals, SIGTERM);
   // Under nohup it is ignored, and blocking it would bring it back.
   struct sigaction hangup {};
-  if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    sigaddset(&signals, SIGHUP);
   return signals;
 }
 
@@ -60,7 +61,8 @@ bool Lifetime::wait(Nanos until, int fd) {
                              {fd, POLLIN, 0}}};
   ppoll(fds.data(), fds.size(), &timeout, nullptr);
   if (fds[1].revents != 0) processes_.pop_back();
-  if (signalfd_siginfo info{}; fds[0].revents != 0 && read(signals_.get(), &info, sizeof info) > 0) {
+  if (signalfd_siginfo info{};
+      fds[0].revents != 0 && read(signals_.get(), &info, sizeof info) > 0) {
     interrupted_ = true;
     // The terminal sends its signals to the whole foreground group.
     signal_ = info.ssi_code == SI_KERNEL ? 0 : static_cast<int>(info.ssi_signo);
@@ -72,7 +74,8 @@ bool Lifetime::wait(Nanos until, int fd) {
 std::optional<int> Lifetime::end_command() {
   if (const auto status = command_->status()) return status;
   const bool interrupted = interrupted_;
-  if (const int signal = interrupted ? signal_ : SIGTERM; signal != 0) kill(command_->pid(), signal);
+  if (const int signal = interrupted ? signal_ : SIGTERM; signal != 0)
+    kill(command_->pid(), signal);
   deadline_ = now() + kTimeToEnd;
   while (wait(deadline_, -1)) {
   }

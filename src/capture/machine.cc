@@ -64,7 +64,8 @@ std::string missing_privilege() {
   if (missing.empty()) return "";
   std::error_code ignored;
   return fmt::format(
-      "a live source needs root, or the capabilities CAP_BPF and CAP_PERFMON; this process lacks {}.\n"
+      "a live source needs root, or the capabilities CAP_BPF and CAP_PERFMON; this process lacks "
+      "{}.\n"
       "Run it with sudo, or let everyone who can run this file record:\n"
       "  sudo setcap cap_bpf,cap_perfmon,cap_syslog+ep {}\n"
       "Reading a trace file needs no privilege.",

@@ -64,10 +64,13 @@ MarkerRegion::~MarkerRegion() {
             sizeof region_.chunks);
 }
 
-bool MarkerRegion::has_writers() const { return others_hold_region_lock(fd_.get(), LS_LOCK_WRITERS); }
+bool MarkerRegion::has_writers() const {
+  return others_hold_region_lock(fd_.get(), LS_LOCK_WRITERS);
+}
 
 bool MarkerRegion::is_waiting() const {
-  return std::any_of(open_.begin(), open_.end(), [](const OpenChunk& open) { return !open.thread; });
+  return std::any_of(open_.begin(), open_.end(),
+                     [](const OpenChunk& open) { return !open.thread; });
 }
 
 // Every thread moves to a new chunk, and so to one past our cursor.
@@ -88,7 +91,8 @@ void MarkerRegion::renew_lease(Sink& sink) {
     return;
   }
   sink.lose(LossKind::kMarkers, 0, drained_at_, now());
-  sink.warn(gate == 0 ? "markers were off for a while: the recorder was stopped, or the date jumped" : kScribbled);
+  sink.warn(gate == 0 ? "markers were off for a while: the recorder was stopped, or the date jumped"
+                      : kScribbled);
   open_gate();
 }
 
@@ -145,28 +149,34 @@ StringId MarkerRegion::name(Sink& sink, uint32_t offset) {
     return entry->second = sink.writer().intern("?");
   }
   std::array<char, LS_NAME_MAX + 1> text{};
-  std::memcpy(text.data(), &region_.names[offset], std::min<size_t>(LS_NAME_MAX, LS_NAME_BYTES - offset));
+  std::memcpy(text.data(), &region_.names[offset],
+              std::min<size_t>(LS_NAME_MAX, LS_NAME_BYTES - offset));
   return entry->second = sink.writer().intern(text.data());
 }
 
 // A thread numbers its markers, so the first chunk after a gap tells the gap's exact size.
-void MarkerRegion::count_missed(Sink& sink, Writer& writer, const ls_chunk& chunk, uint32_t tid, Nanos time) {
+void MarkerRegion::count_missed(Sink& sink, Writer& writer, const ls_chunk& chunk, uint32_t tid,
+                                Nanos time) {
   const bool continues = writer.chunks != 0 && chunk.earlier_chunks >= writer.chunks;
   // A thread that we have not met may have written its earlier chunks for another recorder.
-  const uint64_t chunks = std::min<uint64_t>(chunk.earlier_chunks - (continues ? writer.chunks : 0), missed_chunks_);
-  const uint64_t missed = std::min<uint64_t>(chunk.earlier_markers - (continues ? writer.markers : 0),
-                                             (chunks + (continues ? 1 : 0)) * LS_CHUNK_RECORDS);
+  const uint64_t chunks =
+      std::min<uint64_t>(chunk.earlier_chunks - (continues ? writer.chunks : 0), missed_chunks_);
+  const uint64_t missed =
+      std::min<uint64_t>(chunk.earlier_markers - (continues ? writer.markers : 0),
+                         (chunks + (continues ? 1 : 0)) * LS_CHUNK_RECORDS);
   missed_chunks_ -= chunks;
   if (missed != 0) {
-    sink.lose(LossKind::kMarkers, missed, std::max(writer.last_ts, drained_at_ - kOldestMarker), time, kNoCpu, tid);
+    sink.lose(LossKind::kMarkers, missed, std::max(writer.last_ts, drained_at_ - kOldestMarker),
+              time, kNoCpu, tid);
     sink.warn("a subject wrote markers faster than they could be read");
   }
   writer.markers = chunk.earlier_markers;
   writer.chunks = chunk.earlier_chunks + 1;
 }
 
-void MarkerRegion::add_markers(const Context& context, Writer& writer, const Subjects::Thread& thread,
-                               uint32_t clock, std::span<const ls_marker> markers, Nanos time) {
+void MarkerRegion::add_markers(const Context& context, Writer& writer,
+                               const Subjects::Thread& thread, uint32_t clock,
+                               std::span<const ls_marker> markers, Nanos time) {
   Sink& sink = context.sink;
   // From the thread's CLOCK_MONOTONIC to ours; -1 for a value that is no time.
   const auto own_time = [&](uint64_t ts) -> Nanos {
@@ -194,7 +204,8 @@ void MarkerRegion::add_markers(const Context& context, Writer& writer, const Sub
     ts = writer.last_ts = std::max({ts, writer.last_ts, earliest});
     const auto add = [&]<class Fields>(Fields, int64_t value) {
       sink.writer().add(ts, kNoCpu, thread.tid,
-                        Fields{static_cast<uint64_t>(name(sink, marker.tag & 0xffffff)), static_cast<uint64_t>(value)});
+                        Fields{static_cast<uint64_t>(name(sink, marker.tag & 0xffffff)),
+                               static_cast<uint64_t>(value)});
     };
     switch (type) {
       case LATESCOPE_TYPE_BEGIN:
@@ -223,7 +234,8 @@ void MarkerRegion::add_markers(const Context& context, Writer& writer, const Sub
   }
   writer.markers += markers.size();
   if (corrupt != 0) {
-    sink.lose(LossKind::kMarkers, corrupt, std::max(writer.last_ts, earliest), time, kNoCpu, thread.tid);
+    sink.lose(LossKind::kMarkers, corrupt, std::max(writer.last_ts, earliest), time, kNoCpu,
+              thread.tid);
     sink.warn(kScribbled);
   }
 }
@@ -266,7 +278,8 @@ bool MarkerRegion::read_chunk(const Context& context, OpenChunk& open, Nanos tim
     writer.sequence = open.sequence;
   }
   if (writer.sequence != open.sequence) return false;
-  add_markers(context, writer, *thread, chunk.clock, std::span(chunk.markers).subspan(open.read, end - open.read), time);
+  add_markers(context, writer, *thread, chunk.clock,
+              std::span(chunk.markers).subspan(open.read, end - open.read), time);
   open.read = end;
   return end < LS_CHUNK_RECORDS && !abandoned;
 }
@@ -290,7 +303,8 @@ double MarkerRegion::drain(const Context& context, bool last) {
     });
   }
   if (last && missed_chunks_ != 0) {
-    context.sink.lose(LossKind::kMarkers, std::exchange(missed_chunks_, 0) * LS_CHUNK_RECORDS, time, time);
+    context.sink.lose(LossKind::kMarkers, std::exchange(missed_chunks_, 0) * LS_CHUNK_RECORDS, time,
+                      time);
   }
   drained_at_ = time;
   return static_cast<double>(arrived) / std::size(region_.chunks);

@@ -40,7 +40,8 @@ MarkerSource::MarkerSource(const KernelPrograms& programs, const Subjects& subje
 
 Result<std::unique_ptr<MarkerSource>> MarkerSource::create(const KernelPrograms& programs,
                                                            const Subjects& subjects,
-                                                           const CycleClock& cycles, Nanos clock_offset) {
+                                                           const CycleClock& cycles,
+                                                           Nanos clock_offset) {
   std::unique_ptr<MarkerSource> self(new MarkerSource(programs, subjects, cycles, clock_offset));
   const auto receive = [](void* context, void* data, size_t) {
     static_cast<MarkerSource*>(context)->announced_.push_back(*static_cast<ls_announcement*>(data));
@@ -65,7 +66,8 @@ Result<uint64_t> MarkerSource::attach(const std::string& path) {
     return fail("its marker memory is not what the library makes");
   }
   if (regions_.contains(status.st_ino)) return status.st_ino;
-  if (regions_.size() >= kMaxRegions) return fail("the limit is {} programs with markers", kMaxRegions);
+  if (regions_.size() >= kMaxRegions)
+    return fail("the limit is {} programs with markers", kMaxRegions);
   LS_LET(fd, Fd::open(held, O_RDWR | O_NONBLOCK));
   LS_LET(region, MarkerRegion::attach(std::move(fd), clock_));
   regions_.emplace(status.st_ino, std::move(region));
@@ -90,7 +92,8 @@ void MarkerSource::attach_process(Sink& sink, uint32_t pid) {
     if (line.find("/memfd:" LS_REGION_NAME) == absl::string_view::npos) continue;
     uint64_t start = 0;
     uint64_t end = 0;
-    std::from_chars(std::from_chars(line.begin(), line.end(), start, 16).ptr + 1, line.end(), end, 16);
+    std::from_chars(std::from_chars(line.begin(), line.end(), start, 16).ptr + 1, line.end(), end,
+                    16);
     if (const auto attached = attach(mapped_file(pid, start, end)); !attached) {
       warn_of(sink, pid, attached.error());
     }
@@ -101,7 +104,8 @@ void MarkerSource::attach_announced(Sink& sink) {
   ring_buffer__consume(ring_.get());
   for (const ls_announcement& message : std::exchange(announced_, {})) {
     if (regions_.contains(message.inode) || message.visible_tid == 0) continue;
-    const auto attached = attach(mapped_file(message.visible_tid, message.address, message.address + LS_PAGE));
+    const auto attached =
+        attach(mapped_file(message.visible_tid, message.address, message.address + LS_PAGE));
     if (!attached) warn_of(sink, message.visible_tid, attached.error());
     // Whatever it marked before we got there went unrecorded and uncounted.
     const Nanos since = static_cast<Nanos>(message.ts) + clock_offset_;

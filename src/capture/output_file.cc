@@ -13,7 +13,9 @@
 namespace latescope {
 
 OutputFile::OutputFile(OutputFile&& other) noexcept
-    : fd_(std::move(other.fd_)), name_(std::move(other.name_)), temporary_(std::exchange(other.temporary_, {})) {}
+    : fd_(std::move(other.fd_)),
+      name_(std::move(other.name_)),
+      temporary_(std::exchange(other.temporary_, {})) {}
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -39,7 +41,8 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
     struct stat status {};
     fstat(existing->get(), &status);
     if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
-      LS_LET(stream, Fd::open(fmt::format("/proc/self/fd/{}", existing->get()), O_WRONLY | O_NOCTTY));
+      LS_LET(stream,
+             Fd::open(fmt::format("/proc/self/fd/{}", existing->get()), O_WRONLY | O_NOCTTY));
       file.fd_ = std::move(stream);
       return file;
     }

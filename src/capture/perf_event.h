@@ -11,7 +11,8 @@ namespace latescope {
 
 inline Result<Fd> open_perf_event(perf_event_attr attributes, pid_t pid, int cpu) {
   attributes.size = sizeof attributes;
-  Fd fd(static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  Fd fd(static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
   if (!fd) return fail_errno("perf_event_open");
   return fd;
 }

@@ -106,8 +106,10 @@ class Session {
       sink_.writer().mark_complete(time - kRecordDelay);
       // It lengthens only gradually, since a burst tends to follow a burst.
       const auto interval = static_cast<double>(time - std::exchange(drained_at, time));
-      next_round = time + std::clamp(static_cast<Nanos>(interval * kTargetFill / std::max(fill, kTargetFill / 2)),
-                                     kShortestRound, kLongestRound);
+      next_round =
+          time +
+          std::clamp(static_cast<Nanos>(interval * kTargetFill / std::max(fill, kTargetFill / 2)),
+                     kShortestRound, kLongestRound);
       // Programs pin their threads as they start.
       if (time >= next_survey || time - sink_.start() < kSurveyInterval) {
         place_recorder();
@@ -185,7 +187,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   std::optional<Command> command;
   if (!options.command.empty()) {
     handed_region = Fd(create_region_file());
-    LS_LET(prepared, Command::prepare(options.command, options.command_stdout_to_stderr, handed_region.get()));
+    LS_LET(prepared, Command::prepare(options.command, options.command_stdout_to_stderr,
+                                      handed_region.get()));
     command = std::move(prepared);
   }
   prepare_process();
@@ -194,9 +197,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   run_on(candidates);
 
   // The kernel takes as long to print its symbols as to verify our programs.
-  auto loading_symbols = std::async(std::launch::async, [] {
-    return KernelSymbols(read_file("/proc/kallsyms").value_or(""));
-  });
+  auto loading_symbols = std::async(
+      std::launch::async, [] { return KernelSymbols(read_file("/proc/kallsyms").value_or("")); });
   LS_LET(programs, KernelPrograms::load({options.detail, options.all, options.ring_bytes}));
   const Nanos clock_offset = time_namespace_offset("self").value_or(0);
   Subjects subjects(candidates);
@@ -206,7 +208,9 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   const bool has_symbols = !symbols.empty();
   LS_TRY(programs->attach());
   TraceWriter writer(output.fd(), describe_recording(options, *programs));
-  const auto write_failure = [&] { return fmt::format("{}: {}", output.name(), writer.status().error().message); };
+  const auto write_failure = [&] {
+    return fmt::format("{}: {}", output.name(), writer.status().error().message);
+  };
   if (!writer.status()) return fail("{}", write_failure());
 
   LS_LET(tasks, choose_subjects(*programs, options, command ? &*command : nullptr, lifetime));
@@ -214,7 +218,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   const Nanos start = static_cast<Nanos>(tasks.front().head.ts) + clock_offset - 1;
   Session session(*programs, subjects, *markers, writer, start, std::move(symbols), clock_offset);
   Sink& sink = session.sink();
-  if (!has_symbols) sink.warn("the kernel hides its symbols, so there are no stacks; see latescope doctor");
+  if (!has_symbols)
+    sink.warn("the kernel hides its symbols, so there are no stacks; see latescope doctor");
   session.begin(tasks);
   on_progress(session.progress(sink.start()));
 
@@ -242,7 +247,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   if (command) {
     // Our own failure is no reason to end the user's program.
     const auto status = recording.error ? command->status() : lifetime.end_command();
-    if (!status) sink.warn(fmt::format("the command is still running, as process {}", command->pid()));
+    if (!status)
+      sink.warn(fmt::format("the command is still running, as process {}", command->pid()));
     recording.command_status = status.value_or(0);
   }
   if (recording.error) recording.command_status = 1;

@@ -8,7 +8,8 @@
 namespace latescope {
 
 Result<std::vector<ls_task>> find_processes(const std::vector<ls_task>& tasks,
-                                            const std::vector<std::string>& wanted, uint32_t own_pid) {
+                                            const std::vector<std::string>& wanted,
+                                            uint32_t own_pid) {
   std::set<uint32_t> processes;
   for (const std::string& word : wanted) {
     uint32_t id = 0;

@@ -17,7 +17,8 @@ Result<CpuSet> affinity_of(pid_t tid) {
 
 }  // namespace
 
-Subjects::Subjects(const CpuSet& candidates) : candidates_(candidates), weights_(candidates.size()) {}
+Subjects::Subjects(const CpuSet& candidates)
+    : candidates_(candidates), weights_(candidates.size()) {}
 
 void Subjects::add(const ls_task& task) {
   if (task.visible_tid == 0) return;
@@ -51,7 +52,8 @@ void Subjects::weigh(const Thread& thread, int sign) {
 
 void Subjects::survey() {
   // Three visits for each new thread, so that short-lived ones leave as fast as they come.
-  size_t visits = std::min(to_survey_.size(), kOldThreadsPerSurvey + 3 * std::exchange(new_threads_, 0));
+  size_t visits =
+      std::min(to_survey_.size(), kOldThreadsPerSurvey + 3 * std::exchange(new_threads_, 0));
   for (; visits > 0; --visits) {
     const Key key = to_survey_.front();
     to_survey_.pop_front();
@@ -68,7 +70,8 @@ void Subjects::survey() {
     if (allowed && (candidates_ & ~*allowed).any()) {
       sched_param parameters{};
       const bool real_time = sched_getparam(tid, &parameters) == 0 && parameters.sched_priority > 0;
-      weight = (real_time ? int64_t{1} << 30 : int64_t{1} << 16) / static_cast<int64_t>(allowed->count());
+      weight = (real_time ? int64_t{1} << 30 : int64_t{1} << 16) /
+               static_cast<int64_t>(allowed->count());
     }
     if (weight == thread.weight && (weight == 0 || thread.pinned_to == *allowed)) continue;
     weigh(thread, -1);

@@ -18,9 +18,11 @@ class Options {
   virtual ~Options() = default;
   // `names` is "-o,--output", or a bare word for a positional argument.
   virtual void flag(const std::string& names, bool& value, const std::string& help) = 0;
-  virtual void option(const std::string& names, const std::string& placeholder, const std::string& help, Setter set) = 0;
+  virtual void option(const std::string& names, const std::string& placeholder,
+                      const std::string& help, Setter set) = 0;
   // May be given several times.
-  virtual void list(const std::string& names, const std::string& placeholder, const std::string& help, Setter add) = 0;
+  virtual void list(const std::string& names, const std::string& placeholder,
+                    const std::string& help, Setter add) = 0;
 
   template <class T>
   static Setter store(T& target) {
@@ -56,7 +58,9 @@ std::unique_ptr<CliCommand> make_doctor();
 // As Error::code, it makes the exit status 2.
 constexpr int kBadUsage = -1;
 
-inline Failure bad_usage(std::string message) { return Failure(Error{std::move(message), kBadUsage}); }
+inline Failure bad_usage(std::string message) {
+  return Failure(Error{std::move(message), kBadUsage});
+}
 
 Result<> print(std::string_view text);
 // To stderr, after the program's name.

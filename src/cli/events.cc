@@ -8,11 +8,12 @@ class Events : public CliCommand {
  public:
   void declare(Options& options) override {
     source_.declare(options);
-    options.list("--type", "TYPE,...", "Only these, as in mark,switch", [this](const std::string& text) -> Result<> {
-      LS_LET(types, parse_event_types(text));
-      types_ |= types;
-      return {};
-    });
+    options.list("--type", "TYPE,...", "Only these, as in mark,switch",
+                 [this](const std::string& text) -> Result<> {
+                   LS_LET(types, parse_event_types(text));
+                   types_ |= types;
+                   return {};
+                 });
     options.flag("--json", options_.json, "Print one JSON object a line");
   }
 

@@ -15,7 +15,8 @@ class Explain : public CliCommand {
     source_.declare(options);
     options.option("--span", "NAME", "Only this span", Options::store(options_.span));
     options.option("--thread", "TID|NAME", "Only this thread", Options::store(options_.thread));
-    options.option("--over", "TIME", "Whatever takes longer than this (default: each subject's outliers)",
+    options.option("--over", "TIME",
+                   "Whatever takes longer than this (default: each subject's outliers)",
                    Options::store(options_.over, parse_duration));
     options.option("--top", "N", "At most this many findings (default: 5 as text, all as JSON)",
                    Options::store(top_, parse_count));
@@ -28,7 +29,8 @@ class Explain : public CliCommand {
     options_.top = top_.value_or(json_ ? options_.top : kFindingsOnAScreen);
     LS_LET(explanation, explain(source.trace, options_));
     for (const std::string& warning : explanation.warnings) tell(warning);
-    LS_TRY(print(json_ ? explanation_json(explanation) : explanation_text(explanation, source.path)));
+    LS_TRY(
+        print(json_ ? explanation_json(explanation) : explanation_text(explanation, source.path)));
     return 0;
   }
 

@@ -16,7 +16,8 @@ class LiveSource {
   bool has_options() const;
 
   // Tells the user of warnings. `stdout_is_ours` sends the command's to stderr.
-  Result<Recording> record(const std::vector<std::string>& launch, OutputFile& output, bool stdout_is_ours);
+  Result<Recording> record(const std::vector<std::string>& launch, OutputFile& output,
+                           bool stdout_is_ours);
 
  private:
   RecordOptions options_;

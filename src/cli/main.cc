@@ -23,10 +23,12 @@ constexpr const char* kSourceFooter =
 
 constexpr std::array kCommands{
     Entry{"explain", "Find what was late, and say who took the time", make_explain, kSourceFooter},
-    Entry{"record", "Record a running system into a trace file", make_record,
-          "The subjects are one of: -p PID, -a, or -- COMMAND ARGS, whose exit status is passed on."},
+    Entry{
+        "record", "Record a running system into a trace file", make_record,
+        "The subjects are one of: -p PID, -a, or -- COMMAND ARGS, whose exit status is passed on."},
     Entry{"events", "List events, one a line", make_events, kSourceFooter},
-    Entry{"doctor", "Say what works on this machine, and the remedy for what does not", make_doctor, ""},
+    Entry{"doctor", "Say what works on this machine, and the remedy for what does not", make_doctor,
+          ""},
 };
 
 class ParserOptions : public Options {
@@ -36,19 +38,25 @@ class ParserOptions : public Options {
   void flag(const std::string& names, bool& value, const std::string& help) override {
     app_.add_flag(names, value, help);
   }
-  void option(const std::string& names, const std::string& placeholder, const std::string& help, Setter set) override {
+  void option(const std::string& names, const std::string& placeholder, const std::string& help,
+              Setter set) override {
     add(names, placeholder, help, std::move(set));
   }
-  void list(const std::string& names, const std::string& placeholder, const std::string& help, Setter set) override {
-    add(names, placeholder, help, std::move(set))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->delimiter(',');
+  void list(const std::string& names, const std::string& placeholder, const std::string& help,
+            Setter set) override {
+    add(names, placeholder, help, std::move(set))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->delimiter(',');
   }
 
  private:
-  CLI::Option* add(const std::string& names, const std::string& placeholder, const std::string& help, Setter set) {
+  CLI::Option* add(const std::string& names, const std::string& placeholder,
+                   const std::string& help, Setter set) {
     const auto apply = [names, set = std::move(set)](const CLI::results_t& values) {
       for (const std::string& value : values) {
         const Result<> outcome = value.empty() ? fail("it is empty") : set(value);
-        if (!outcome) throw CLI::ValidationError(names.substr(names.rfind(',') + 1), outcome.error().message);
+        if (!outcome)
+          throw CLI::ValidationError(names.substr(names.rfind(',') + 1), outcome.error().message);
       }
       return true;
     };
@@ -66,7 +74,8 @@ int report(const Error& error) {
 
 int run(std::vector<std::string> arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
-  const std::vector<std::string> launch(dashes + (dashes == arguments.end() ? 0 : 1), arguments.end());
+  const std::vector<std::string> launch(dashes + (dashes == arguments.end() ? 0 : 1),
+                                        arguments.end());
   arguments.erase(dashes, arguments.end());
 
   CLI::App app("Latescope records a running Linux system, and says why it was late.", "latescope");

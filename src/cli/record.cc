@@ -12,7 +12,8 @@ class Record : public CliCommand {
 
   Result<int> run(const std::vector<std::string>& launch) override {
     if (path_.empty() || path_ == "-") return bad_usage("name the file to write: -o trace.late");
-    if (live_.count(launch) != 1) return bad_usage("choose the subjects with one of -p PID, -a, or -- COMMAND");
+    if (live_.count(launch) != 1)
+      return bad_usage("choose the subjects with one of -p PID, -a, or -- COMMAND");
     LS_LET(output, OutputFile::create(path_));
     LS_LET(recording, live_.record(launch, output, false));
     if (recording.error) tell(recording.error->message);

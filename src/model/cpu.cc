@@ -21,7 +21,8 @@ void Cpu::add_returns(Nanos ts) {
     lane.add(into_softirq ? softirq_ : Slice{irq_end_, task_});
     irq_end_ = kForever;
   }
-  if (irq_end_ == kForever && softirq_end_ <= ts) lane.add({std::exchange(softirq_end_, kForever), task_});
+  if (irq_end_ == kForever && softirq_end_ <= ts)
+    lane.add({std::exchange(softirq_end_, kForever), task_});
   next_return_ = irq_end_ != kForever ? irq_end_ : softirq_end_;
 }
 
@@ -46,7 +47,8 @@ bool Cpu::softirq(Nanos ts, Nanos end, StringId name) {
   if (interrupts) interrupted_until_ = end;
   irq_end_ = kForever;
   softirq_end_ = next_return_ = end;
-  softirq_ = lane.add({ts, task_, interrupts ? Activity::kSoftirq : Activity::kOwnSoftirq, 0, kNoCpu, name});
+  softirq_ = lane.add(
+      {ts, task_, interrupts ? Activity::kSoftirq : Activity::kOwnSoftirq, 0, kNoCpu, name});
   return interrupts;
 }
 
@@ -65,9 +67,11 @@ Cpu::Send Cpu::take_send(Nanos ts, StringId name) {
   return found;
 }
 
-Cpu::Send find_broadcast(const std::deque<Cpu>& cpus, const Cpu& target, Nanos ts, uint32_t kernel_pid) {
+Cpu::Send find_broadcast(const std::deque<Cpu>& cpus, const Cpu& target, Nanos ts,
+                         uint32_t kernel_pid) {
   const auto is_live = [&](const Cpu& cpu) {
-    return &cpu != &target && cpu.broadcast.sender.task != TaskId{} && ts - cpu.broadcast.ts < kOldestSend;
+    return &cpu != &target && cpu.broadcast.sender.task != TaskId{} &&
+           ts - cpu.broadcast.ts < kOldestSend;
   };
   Nanos latest = -kForever;
   for (const Cpu& cpu : cpus) {

@@ -72,6 +72,7 @@ class Cpu {
 
 // The sender of a shootdown that reached `target` while it ran a thread of `kernel_pid`, from the
 // broadcasts of the other CPUs. None if it could be more than one process.
-Cpu::Send find_broadcast(const std::deque<Cpu>& cpus, const Cpu& target, Nanos ts, uint32_t kernel_pid);
+Cpu::Send find_broadcast(const std::deque<Cpu>& cpus, const Cpu& target, Nanos ts,
+                         uint32_t kernel_pid);
 
 }  // namespace latescope

@@ -9,7 +9,8 @@ namespace latescope {
 void Losses::add(LossKind kind, uint64_t count, Nanos from, Nanos to) {
   (kind == LossKind::kStacks ? stacks_skipped_ : events_) += count;
   if (kind == LossKind::kMarkers && count == 0) ++marker_gaps_;
-  if (kind == LossKind::kStacks || kind == LossKind::kMarkers || kind == LossKind::kSyscalls) return;
+  if (kind == LossKind::kStacks || kind == LossKind::kMarkers || kind == LossKind::kSyscalls)
+    return;
   if (!gaps_.empty() && from <= gaps_.back().to) {
     gaps_.back().to = std::max(gaps_.back().to, to);
   } else {
@@ -20,7 +21,8 @@ void Losses::add(LossKind kind, uint64_t count, Nanos from, Nanos to) {
 std::vector<std::string> Losses::describe(std::vector<std::string> warnings) const {
   const auto add = [&](uint64_t count, std::string_view noun, std::string_view what) {
     if (count == 0) return;
-    warnings.push_back(fmt::format("{} {}; `latescope events --type loss` says when", count_of(count, noun), what));
+    warnings.push_back(fmt::format("{} {}; `latescope events --type loss` says when",
+                                   count_of(count, noun), what));
   };
   add(events_, "event", "lost");
   add(marker_gaps_, "moment", "when a subject's markers were not being recorded");
@@ -29,7 +31,8 @@ std::vector<std::string> Losses::describe(std::vector<std::string> warnings) con
 }
 
 bool Losses::search(Nanos from, Nanos to) const {
-  const auto gap = std::partition_point(gaps_.begin(), gaps_.end(), [&](const Gap& g) { return g.to < from; });
+  const auto gap =
+      std::partition_point(gaps_.begin(), gaps_.end(), [&](const Gap& g) { return g.to < from; });
   return gap != gaps_.end() && gap->from <= to;
 }
 

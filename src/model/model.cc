@@ -61,7 +61,8 @@ void Model::add(const Event& event) {
     case EventType::kLoss:
       return on_loss(event);
     case EventType::kRename:
-      return rename(thread(event.tid), event.ts, static_cast<StringId>(event.as<ev::Rename>().name), false);
+      return rename(thread(event.tid), event.ts, static_cast<StringId>(event.as<ev::Rename>().name),
+                    false);
     default:
       if (event.cpu >= cpus_.size()) [[unlikely]] {
         if (event.cpu >= kMaxCpus) return;
@@ -95,7 +96,8 @@ void Model::add_cpu_event(const Event& event) {
   if (event.type == EventType::kFault) {
     current.faults.add({event.ts});
   } else if (event.type == EventType::kFaultEnd) {
-    if (!current.faults.empty() && current.faults.back().end == 0) current.faults.back().end = event.ts;
+    if (!current.faults.empty() && current.faults.back().end == 0)
+      current.faults.back().end = event.ts;
   } else if (event.type == EventType::kFork) {
     Thread& child = thread(event.as<ev::Fork>().child);
     if (child.id == TaskId{} || &child == &current || child.forked_at != 0) return;
@@ -114,7 +116,8 @@ void Model::add_cpu_event(const Event& event) {
 
 void Model::rename(Thread& thread, Nanos ts, StringId name, bool is_exec) {
   if (thread.id == TaskId{}) return;
-  if (is_exec || thread.names.empty() || thread.names.back().name != name) thread.names.add({ts, name, is_exec});
+  if (is_exec || thread.names.empty() || thread.names.back().name != name)
+    thread.names.add({ts, name, is_exec});
 }
 
 void Model::on_task(const Event& event) {
@@ -136,7 +139,8 @@ void Model::on_task(const Event& event) {
   task.is_real_time = is_real_time(fields.priority);
   rename(task, event.ts, static_cast<StringId>(fields.name), false);
   // A thread that spins on a quiet CPU may never show up in a switch.
-  if ((fields.flags & LS_TASK_RUNNING) != 0 && current_[event.cpu].thread == nullptr && task.timeline.empty()) {
+  if ((fields.flags & LS_TASK_RUNNING) != 0 && current_[event.cpu].thread == nullptr &&
+      task.timeline.empty()) {
     start_running(task, event.cpu, event.tid, event.ts);
   }
 }
@@ -186,7 +190,8 @@ void Model::trim_history() {
     sizes.push_back(lane.size());
   });
   until_trim_ = std::max(std::min(kEventsPerTrim, budget_), 4 * sizes.size());
-  if (std::reduce(sizes.begin(), sizes.end()) > budget_ + budget_ / 2) enforce_budget(std::move(sizes));
+  if (std::reduce(sizes.begin(), sizes.end()) > budget_ + budget_ / 2)
+    enforce_budget(std::move(sizes));
 }
 
 // Short lanes stay whole, and the long ones share what is left of the budget equally.

@@ -37,7 +37,8 @@ void Model::start_running(Thread& thread, uint16_t cpu, uint32_t tid, Nanos ts) 
 // The thread on the event's CPU. If the event disagrees with us, we have missed a switch.
 Model::Thread& Model::running(const Event& event) {
   Current& current = current_[event.cpu];
-  if (current.thread != nullptr && current.tid == event.tid) [[likely]] return *current.thread;
+  if (current.thread != nullptr && current.tid == event.tid) [[likely]]
+    return *current.thread;
   if (current.thread != nullptr && current.thread->phase() == Phase::kRunning &&
       current.thread->timeline.back().cpu == event.cpu) {
     enter(*current.thread, {event.ts, Phase::kUnknown});
@@ -107,11 +108,12 @@ void Model::describe_wakeup(Segment& wait, const Event& event) {
   const Slice slice = cpu.lane.empty() ? Slice{} : cpu.lane.back();
   if (fields.context != LS_CONTEXT_TASK) wait.wake_source = slice.name;
   // What a softirq delivers while a task is in a call is that task's own loopback traffic.
-  const bool own_softirq = fields.context == LS_CONTEXT_SOFTIRQ && slice.activity == Activity::kOwnSoftirq &&
-                           fields.syscall != 0;
+  const bool own_softirq = fields.context == LS_CONTEXT_SOFTIRQ &&
+                           slice.activity == Activity::kOwnSoftirq && fields.syscall != 0;
   if (fields.context == LS_CONTEXT_TASK || own_softirq) {
     const Current& current = current_[event.cpu];
-    wait.waker = current.thread != nullptr && current.tid == event.tid ? current.thread->id : thread(event.tid).id;
+    wait.waker = current.thread != nullptr && current.tid == event.tid ? current.thread->id
+                                                                       : thread(event.tid).id;
   }
 }
 
@@ -129,7 +131,8 @@ void Model::on_waking(const Event& event) {
     describe_wakeup(target.timeline.back(), event);
     if (fields.timer_late != 0) {
       // A timer set for the past is not late by more than the thread has slept.
-      const Nanos due = event.ts - static_cast<Nanos>(std::min<uint64_t>(fields.timer_late, event.ts));
+      const Nanos due =
+          event.ts - static_cast<Nanos>(std::min<uint64_t>(fields.timer_late, event.ts));
       target.ready_since = enter(target, {due, Phase::kOverdue, event.cpu}).start;
     }
   }
@@ -163,7 +166,8 @@ void Model::on_irq(const Event& event) {
   } else {
     const auto name = static_cast<StringId>(fields.name);
     Cpu::Send send;
-    if (fields.kind == LS_IRQ_CALL || fields.kind == LS_IRQ_SHOOTDOWN) send = cpu.take_send(event.ts, name);
+    if (fields.kind == LS_IRQ_CALL || fields.kind == LS_IRQ_SHOOTDOWN)
+      send = cpu.take_send(event.ts, name);
     if (fields.kind == LS_IRQ_SHOOTDOWN && name == StringId{}) {
       send = find_broadcast(cpus_, cpu, event.ts, current.kernel_pid);
     }
@@ -175,8 +179,12 @@ void Model::on_irq(const Event& event) {
 void Model::on_ipi_send(const Event& event) {
   const auto fields = event.as<ev::IpiSend>();
   const Thread& sender = thread(event.tid);
-  const Cpu::Send send{event.ts, static_cast<StringId>(fields.name), event.cpu, sender.kernel_pid,
-                       {sender.id, static_cast<StringId>(fields.syscall), static_cast<StackId>(fields.stack)}};
+  const Cpu::Send send{
+      event.ts,
+      static_cast<StringId>(fields.name),
+      event.cpu,
+      sender.kernel_pid,
+      {sender.id, static_cast<StringId>(fields.syscall), static_cast<StackId>(fields.stack)}};
   if (fields.to_cpu == kNoCpu) {
     cpus_[event.cpu].broadcast = send;
   } else if (fields.to_cpu < cpus_.size()) {
@@ -193,7 +201,12 @@ void Model::interrupt(Thread& thread, Nanos from, Nanos to) {
 
 void Model::end_burst(Thread& thread) {
   if (thread.burst_end == 0) return;
-  report({SubjectKind::kInterruption, false, {}, thread.id, thread.burst_start, std::exchange(thread.burst_end, 0)});
+  report({SubjectKind::kInterruption,
+          false,
+          {},
+          thread.id,
+          thread.burst_start,
+          std::exchange(thread.burst_end, 0)});
 }
 
 void Model::finish(Nanos ts) {

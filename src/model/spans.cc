@@ -26,7 +26,8 @@ std::optional<Occurrence> Spans::add(const Event& event, const Task& task) {
       if (open.empty()) break;  // It began before the recording, or before a fork.
       const Open span = open.back();
       open.pop_back();
-      return Occurrence{SubjectKind::kSpan, false, span.name, task.id, std::min(span.start, event.ts), event.ts};
+      return Occurrence{
+          SubjectKind::kSpan, false, span.name, task.id, std::min(span.start, event.ts), event.ts};
     }
     case EventType::kAsyncBegin:
       if (async_.size() == kMaxOpenAsync) async_.clear();

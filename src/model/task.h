@@ -72,7 +72,9 @@ struct Task {
   Nanos running_ns = 0;
   Nanos runnable_ns = 0;
 
-  StringId name_at(Nanos ts) const { return names.empty() ? StringId{} : names.from(ts).front().name; }
+  StringId name_at(Nanos ts) const {
+    return names.empty() ? StringId{} : names.from(ts).front().name;
+  }
   Phase phase() const { return timeline.empty() ? Phase::kUnknown : timeline.back().phase; }
 };
 

@@ -8,14 +8,23 @@ using enum CauseKind;
 
 std::string advice_on_rival(const TaskInfo& rival, const std::string& victim) {
   if (rival.is_recorder) {
-    return fmt::format("The recorder itself was in the way. Pin {} to a CPU, and the recorder keeps off it.", victim);
+    return fmt::format(
+        "The recorder itself was in the way. Pin {} to a CPU, and the recorder keeps off it.",
+        victim);
   }
   if (rival.is_kernel) {
-    return fmt::format("{} is a kernel thread: isolate the CPU of {} (isolcpus, or a cpuset), or find what gives it work.", rival.comm, victim);
+    return fmt::format(
+        "{} is a kernel thread: isolate the CPU of {} (isolcpus, or a cpuset), or find what gives "
+        "it work.",
+        rival.comm, victim);
   }
-  if (rival.comm == victim) return fmt::format("Threads named {} share one CPU: run fewer, or give them more CPUs.", victim);
-  return fmt::format("Keep {0} off the CPU of {1} (taskset, or a cpuset), or give {1} the higher priority (chrt, nice).",
-                     name_of(rival), victim);
+  if (rival.comm == victim)
+    return fmt::format("Threads named {} share one CPU: run fewer, or give them more CPUs.",
+                       victim);
+  return fmt::format(
+      "Keep {0} off the CPU of {1} (taskset, or a cpuset), or give {1} the higher priority (chrt, "
+      "nice).",
+      name_of(rival), victim);
 }
 
 std::string advice_on_wait(const Cause& verdict) {
@@ -25,14 +34,16 @@ std::string advice_on_wait(const Cause& verdict) {
            (verdict.kind == kLock ? " A priority-inheriting mutex also prevents this." : "");
   }
   if (verdict.kind == kLock && verdict.culprit) {
-    return fmt::format("Shorten what {} does while others wait for it, or stop sharing that lock.", name_of(*verdict.culprit));
+    return fmt::format("Shorten what {} does while others wait for it, or stop sharing that lock.",
+                       name_of(*verdict.culprit));
   }
   if (verdict.culprit) {
     return fmt::format("The delay begins in {}: mark its work with spans, and explain process {}.",
                        name_of(*verdict.culprit), verdict.culprit->pid);
   }
-  return verdict.kind == kNetwork ? "The delay is in the network or at the other end: record there at the same time."
-                                  : "The stack and the events around then show what it waited for.";
+  return verdict.kind == kNetwork
+             ? "The delay is in the network or at the other end: record there at the same time."
+             : "The stack and the events around then show what it waited for.";
 }
 
 }  // namespace
@@ -42,16 +53,23 @@ std::string advice_for(const Finding& finding) {
   const std::string victim = name_of(finding.task);
   switch (verdict.kind) {
     case kRunning:
-      return "Put spans inside this one to see which part grows. Time that a hypervisor or firmware takes also reads as running.";
+      return "Put spans inside this one to see which part grows. Time that a hypervisor or "
+             "firmware takes also reads as running.";
     case kPreempted:
-      return verdict.culprit ? advice_on_rival(*verdict.culprit, victim) : "Run fewer tasks on this CPU.";
+      return verdict.culprit ? advice_on_rival(*verdict.culprit, victim)
+                             : "Run fewer tasks on this CPU.";
     case kThrottled:
-      return "Raise the cgroup's cpu.max, or for a real-time thread let it sleep more (see sched_rt_runtime_us).";
+      return "Raise the cgroup's cpu.max, or for a real-time thread let it sleep more (see "
+             "sched_rt_runtime_us).";
     case kIrq:
     case kSoftirq:
-      return fmt::format("Steer interrupts away from the CPU of {} (/proc/irq/*/smp_affinity), or isolate it (isolcpus, nohz_full).", victim);
+      return fmt::format(
+          "Steer interrupts away from the CPU of {} (/proc/irq/*/smp_affinity), or isolate it "
+          "(isolcpus, nohz_full).",
+          victim);
     case kTlbShootdown:
-      return "Changing a process's mappings interrupts all its running threads. Keep buffers mapped and reuse them, "
+      return "Changing a process's mappings interrupts all its running threads. Keep buffers "
+             "mapped and reuse them, "
              "start programs with posix_spawn, or move that work to another process.";
     case kIpi:
       return "The sender's stack shows which call interrupts the other CPUs; make it less often.";
@@ -62,14 +80,17 @@ std::string advice_for(const Finding& finding) {
     case kReclaim:
       return "Memory is short: raise the cgroup's limit, or use less.";
     case kSleep:
-      return "It chose to wait this long: look for a sleep, a retry delay or a timeout on this path.";
+      return "It chose to wait this long: look for a sleep, a retry delay or a timeout on this "
+             "path.";
     case kStopped:
       return "Look for who sends SIGSTOP, attaches a debugger or freezes its cgroup.";
     case kIdleExit:
-      return "Keep the CPU out of deep idle states (/dev/cpu_dma_latency). In a virtual machine, the host may be late to run it.";
+      return "Keep the CPU out of deep idle states (/dev/cpu_dma_latency). In a virtual machine, "
+             "the host may be late to run it.";
     case kUnexplained:
-      return verdict.circumstance == Circumstance::kLostEvents ? "Record again with a larger --buffer."
-                                                               : "The events around then may show more.";
+      return verdict.circumstance == Circumstance::kLostEvents
+                 ? "Record again with a larger --buffer."
+                 : "The events around then may show more.";
     default:
       return advice_on_wait(verdict);
   }

@@ -16,7 +16,8 @@ constexpr size_t kPieceBytes = 1 << 16;
 
 class Printer {
  public:
-  Printer(const TraceReader& trace, const Model& model, bool json) : trace_(trace), model_(model), json_(json) {}
+  Printer(const TraceReader& trace, const Model& model, bool json)
+      : trace_(trace), model_(model), json_(json) {}
 
   // `span` is the one that the event ends, if any.
   void print(const Event& event, const Occurrence* span) {
@@ -26,15 +27,18 @@ class Printer {
     int cpu = event.cpu;
     if (cpu == kNoCpu) cpu = task.phase() == Phase::kRunning ? task.timeline.back().cpu : -1;
     if (json_) {
-      put(FMT_COMPILE(R"({{"schema":{},"ts_ns":{},"cpu":{},"pid":{},"tid":{},"comm":{},"type":"{}")"), kJsonSchema,
-          event.ts, cpu, task.pid, task.tid, comm(task, event), schema.name);
+      put(FMT_COMPILE(
+              R"({{"schema":{},"ts_ns":{},"cpu":{},"pid":{},"tid":{},"comm":{},"type":"{}")"),
+          kJsonSchema, event.ts, cpu, task.pid, task.tid, comm(task, event), schema.name);
     } else {
       put_times(event.ts);
       put(FMT_COMPILE(" {:>3} {:>18} {:<7} {}"), cpu, comm(task, event), task.tid, schema.name);
     }
-    for (size_t i = 0; i < schema.field_count(); ++i) put_field(schema.fields[i], event, event.fields[i]);
+    for (size_t i = 0; i < schema.field_count(); ++i)
+      put_field(schema.fields[i], event, event.fields[i]);
     if (span != nullptr) {
-      if (!span->is_async) put_field({"name", FieldKind::kString}, event, static_cast<uint64_t>(span->name));
+      if (!span->is_async)
+        put_field({"name", FieldKind::kString}, event, static_cast<uint64_t>(span->name));
       put_field({"duration_ns"}, event, span->duration());
     }
     put(json_ ? "}\n" : "\n");
@@ -57,7 +61,8 @@ class Printer {
       time_of_day_ = full.substr(full.find(' ') + 1, std::string_view("00:00:00").size());
     }
     const Nanos offset = ts - trace_.start();
-    put(FMT_COMPILE("{}.{:06} {:>4}.{:09}s"), time_of_day_, wall % kSecond / kMicrosecond, offset / kSecond, offset % kSecond);
+    put(FMT_COMPILE("{}.{:06} {:>4}.{:09}s"), time_of_day_, wall % kSecond / kMicrosecond,
+        offset / kSecond, offset % kSecond);
   }
 
   // In quotes, so that where a name ends is never in doubt.
@@ -85,8 +90,9 @@ class Printer {
   }
 
   void put_field(const FieldSchema& field, const Event& event, uint64_t value) {
-    const bool is_absent = value == 0 && (field.kind == FieldKind::kString || field.kind == FieldKind::kStack ||
-                                          field.kind == FieldKind::kAddress || field.kind == FieldKind::kFlag);
+    const bool is_absent =
+        value == 0 && (field.kind == FieldKind::kString || field.kind == FieldKind::kStack ||
+                       field.kind == FieldKind::kAddress || field.kind == FieldKind::kFlag);
     if (field.kind == FieldKind::kHidden || (is_absent && !json_)) return;
     put(json_ ? ",\"" : " ");
     buffer_.append(field.name);
@@ -105,12 +111,14 @@ class Printer {
       case FieldKind::kStack:
         return put_stack(static_cast<StackId>(value));
       case FieldKind::kChoice: {
-        const std::string_view choice = value < field.choices.size() ? field.choices[value] : "unknown";
+        const std::string_view choice =
+            value < field.choices.size() ? field.choices[value] : "unknown";
         return json_ ? put(FMT_COMPILE("\"{}\""), choice) : buffer_.append(choice);
       }
       case FieldKind::kTask: {
         const Task& task = model_.task_by_tid(value);
-        return json_ ? put(FMT_COMPILE(R"({{"pid":{},"tid":{},"comm":{}}})"), task.pid, task.tid, comm(task, event))
+        return json_ ? put(FMT_COMPILE(R"({{"pid":{},"tid":{},"comm":{}}})"), task.pid, task.tid,
+                           comm(task, event))
                      : put(FMT_COMPILE("{}:{}"), comm(task, event), task.tid);
       }
       default:
@@ -142,14 +150,16 @@ Result<EventTypeSet> parse_event_types(std::string_view list) {
       exact[type] = name == word;
       family[type] = name.starts_with(word + '_');
     }
-    if ((exact | family).none()) return fail("'{}' is not an event type; there are {}", printable(word), format_list(known));
+    if ((exact | family).none())
+      return fail("'{}' is not an event type; there are {}", printable(word), format_list(known));
     types |= exact.any() ? exact : family;
   }
   return types;
 }
 
-Result<std::vector<std::string>> list_events(const TraceReader& trace, const EventListOptions& options,
-                                             const std::function<Result<>(std::string_view)>& write) {
+Result<std::vector<std::string>> list_events(
+    const TraceReader& trace, const EventListOptions& options,
+    const std::function<Result<>(std::string_view)>& write) {
   // Only the present matters here, so little history is kept.
   Model model(trace.dictionary(), 0, size_t{1} << 16);
   std::optional<Occurrence> span;
@@ -163,14 +173,14 @@ Result<std::vector<std::string>> list_events(const TraceReader& trace, const Eve
     printer.buffer().clear();
   };
   LS_LET(warnings, replay(trace, model, [&](const Event& event) {
-    if (event.ts > options.range.to) return false;
-    if (event.ts >= options.range.from && options.types[static_cast<size_t>(event.type)]) {
-      printer.print(event, span ? &*span : nullptr);
-      if (printer.buffer().size() >= kPieceBytes) flush();
-    }
-    span.reset();
-    return written.has_value();
-  }));
+           if (event.ts > options.range.to) return false;
+           if (event.ts >= options.range.from && options.types[static_cast<size_t>(event.type)]) {
+             printer.print(event, span ? &*span : nullptr);
+             if (printer.buffer().size() >= kPieceBytes) flush();
+           }
+           span.reset();
+           return written.has_value();
+         }));
   if (written) flush();
   LS_TRY(written);
   return warnings;

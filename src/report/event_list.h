@@ -23,7 +23,8 @@ struct EventListOptions {
 };
 
 // Hands the lines to `write` in large pieces. Returns what is wrong with the file, as warnings.
-Result<std::vector<std::string>> list_events(const TraceReader& trace, const EventListOptions& options,
-                                             const std::function<Result<>(std::string_view)>& write);
+Result<std::vector<std::string>> list_events(
+    const TraceReader& trace, const EventListOptions& options,
+    const std::function<Result<>(std::string_view)>& write);
 
 }  // namespace latescope

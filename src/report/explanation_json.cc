@@ -5,7 +5,9 @@
 namespace latescope {
 namespace {
 
-Json json_of(const TaskInfo& task) { return {{"pid", task.pid}, {"tid", task.tid}, {"comm", task.comm}}; }
+Json json_of(const TaskInfo& task) {
+  return {{"pid", task.pid}, {"tid", task.tid}, {"comm", task.comm}};
+}
 
 Json json_of(const std::optional<TaskInfo>& task) { return task ? json_of(*task) : Json(); }
 
@@ -14,11 +16,16 @@ Json json_of(const Cause& cause) {
   for (const Hop& hop : cause.chain) {
     chain.push_back({{"task", json_of(hop.task)}, {"kind", name_of(hop.kind)}, {"ns", hop.ns}});
   }
-  return {{"kind", name_of(cause.kind)},  {"ns", cause.ns},
-          {"typical_ns", cause.typical_ns}, {"inferred", cause.is_inferred()},
-          {"count", cause.count},         {"culprit", json_of(cause.culprit)},
-          {"started", cause.started},     {"waker", json_of(cause.waker)},
-          {"chain", chain},               {"detail", detail_of(cause)},
+  return {{"kind", name_of(cause.kind)},
+          {"ns", cause.ns},
+          {"typical_ns", cause.typical_ns},
+          {"inferred", cause.is_inferred()},
+          {"count", cause.count},
+          {"culprit", json_of(cause.culprit)},
+          {"started", cause.started},
+          {"waker", json_of(cause.waker)},
+          {"chain", chain},
+          {"detail", detail_of(cause)},
           {"stack", cause.stack}};
 }
 
@@ -48,16 +55,17 @@ std::string explanation_json(const Explanation& explanation) {
   Json findings = Json::array();
   for (const Finding& finding : explanation.findings) findings.push_back(json_of(finding));
   const auto [spans, wakeups, interruptions] = explanation.examined;
-  const Json document = {{"schema", kJsonSchema},
-                         {"lost_events", explanation.lost_events},
-                         {"findings", findings},
-                         {"findings_omitted", explanation.findings_omitted},
-                         {"minor_stalls", explanation.minor_stalls},
-                         {"start_ns", explanation.start},
-                         {"duration_ns", explanation.duration},
-                         {"events", explanation.events},
-                         {"examined", {{"spans", spans}, {"wakeups", wakeups}, {"interruptions", interruptions}}},
-                         {"warnings", explanation.warnings}};
+  const Json document = {
+      {"schema", kJsonSchema},
+      {"lost_events", explanation.lost_events},
+      {"findings", findings},
+      {"findings_omitted", explanation.findings_omitted},
+      {"minor_stalls", explanation.minor_stalls},
+      {"start_ns", explanation.start},
+      {"duration_ns", explanation.duration},
+      {"events", explanation.events},
+      {"examined", {{"spans", spans}, {"wakeups", wakeups}, {"interruptions", interruptions}}},
+      {"warnings", explanation.warnings}};
   return dump(document, 2) + '\n';
 }
 

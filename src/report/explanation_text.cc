@@ -32,7 +32,8 @@ std::string wrap(std::string_view lead, const std::string& paragraph) {
 std::string shell_word(const std::string& text) {
   const std::string shown = printable(text.starts_with('-') ? "./" + text : text);
   const bool is_plain = std::ranges::all_of(shown, [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("/._-+,").find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("/._-+,").find(c) != std::string_view::npos;
   });
   return is_plain ? shown : "'" + absl::StrReplaceAll(shown, {{"'", "'\\''"}}) + "'";
 }
@@ -46,18 +47,21 @@ std::string with_ids(const TaskInfo& task) {
 std::string offset(Nanos ns) { return fmt::format("{:.6f}s", static_cast<double>(ns) / kSecond); }
 
 std::string budget_table(const Finding& finding) {
-  const bool has_typical = std::ranges::any_of(finding.causes, [](const Cause& cause) { return cause.typical_ns != 0; });
+  const bool has_typical =
+      std::ranges::any_of(finding.causes, [](const Cause& cause) { return cause.typical_ns != 0; });
   const auto row = [&](std::string_view kind, const std::string& time, const std::string& share,
                        const std::string& typical, const std::string& note) {
     std::string line = fmt::format("{}{:<13} {:>9} {:>5}", kIndent, kind, time, share);
     if (has_typical) line += fmt::format(" {:>9}", typical);
-    return note.empty() ? line.substr(0, line.find_last_not_of(' ') + 1) + '\n' : wrap(line + "   ", printable(note));
+    return note.empty() ? line.substr(0, line.find_last_not_of(' ') + 1) + '\n'
+                        : wrap(line + "   ", printable(note));
   };
   std::string text = row("", "worst", "", "typical", "");
   for (const Cause& cause : finding.causes) {
     std::string note = detail_of(cause);
     if (cause.culprit) note = with_ids(*cause.culprit) + (note.empty() ? "" : ": ") + note;
-    const double share = 100 * static_cast<double>(cause.ns) / static_cast<double>(finding.duration);
+    const double share =
+        100 * static_cast<double>(cause.ns) / static_cast<double>(finding.duration);
     text += row(name_of(cause.kind), format_duration(cause.ns), fmt::format("{:.0f}%", share),
                 cause.typical_ns == 0 ? "-" : format_duration(cause.typical_ns), note);
   }
@@ -69,11 +73,14 @@ std::string chain_and_stack(const Finding& finding) {
   std::string text;
   if (!verdict.chain.empty()) text += fmt::format("\n{}Meanwhile, along the wait:\n", kIndent);
   for (const Hop& hop : verdict.chain) {
-    text += fmt::format("{}  {:<13} {:>9}   {}\n", kIndent, name_of(hop.kind), format_duration(hop.ns), printable(with_ids(hop.task)));
+    text += fmt::format("{}  {:<13} {:>9}   {}\n", kIndent, name_of(hop.kind),
+                        format_duration(hop.ns), printable(with_ids(hop.task)));
   }
   if (verdict.stack.empty()) return text;
-  const bool is_senders = verdict.culprit && (verdict.kind == CauseKind::kTlbShootdown || verdict.kind == CauseKind::kIpi);
-  text += fmt::format("\n{}Kernel stack of {}:\n", kIndent, printable(name_of(is_senders ? *verdict.culprit : finding.task)));
+  const bool is_senders = verdict.culprit && (verdict.kind == CauseKind::kTlbShootdown ||
+                                              verdict.kind == CauseKind::kIpi);
+  text += fmt::format("\n{}Kernel stack of {}:\n", kIndent,
+                      printable(name_of(is_senders ? *verdict.culprit : finding.task)));
   for (size_t i = 0; i < std::min(verdict.stack.size(), kFramesShown); ++i) {
     text += fmt::format("{}  {}\n", kIndent, printable(verdict.stack[i]));
   }
@@ -83,18 +90,24 @@ std::string chain_and_stack(const Finding& finding) {
   return text;
 }
 
-std::string finding_text(const Finding& finding, size_t number, Nanos trace_start, const std::string& path) {
+std::string finding_text(const Finding& finding, size_t number, Nanos trace_start,
+                         const std::string& path) {
   std::string text = wrap(fmt::format("{}. ", number), printable(summary_of(finding)) + '.') + '\n';
   const Nanos start = finding.start - trace_start;
-  text += wrap(kIndent, printable(fmt::format(
-      "{} of {} {} {} {} slow this way. The worst was at {}, {} into the trace.", format_count(finding.occurrences),
-      count_of(finding.population, name_of(finding.kind)), finding.is_async ? "ended by" : "of", with_ids(finding.task),
-      finding.occurrences == 1 ? "was" : "were", format_wall_time(finding.wall_start), offset(start))));
+  text += wrap(
+      kIndent,
+      printable(fmt::format(
+          "{} of {} {} {} {} slow this way. The worst was at {}, {} into the trace.",
+          format_count(finding.occurrences), count_of(finding.population, name_of(finding.kind)),
+          finding.is_async ? "ended by" : "of", with_ids(finding.task),
+          finding.occurrences == 1 ? "was" : "were", format_wall_time(finding.wall_start),
+          offset(start))));
   text += '\n' + budget_table(finding) + chain_and_stack(finding) + '\n';
   text += wrap(fmt::format("{}Try: ", kIndent), printable(advice_for(finding)));
   if (!path.empty()) {
     text += fmt::format("{}See: latescope events {} --from {} --to {}\n", kIndent, shell_word(path),
-                        offset(std::max<Nanos>(start - kMicrosecond, 0)), offset(start + finding.duration + kMicrosecond));
+                        offset(std::max<Nanos>(start - kMicrosecond, 0)),
+                        offset(start + finding.duration + kMicrosecond));
   }
   return text;
 }
@@ -115,15 +128,18 @@ std::string explanation_text(const Explanation& explanation, const std::string& 
   }
 
   std::string closing = fmt::format(
-      "Examined {}, {} and {} of {}, in {} from {} ({}, {} lost).", count_of(spans, "span"), count_of(wakeups, "wakeup"),
-      count_of(interruptions, "interruption"), count_of(explanation.threads, "thread"), format_duration(explanation.duration),
+      "Examined {}, {} and {} of {}, in {} from {} ({}, {} lost).", count_of(spans, "span"),
+      count_of(wakeups, "wakeup"), count_of(interruptions, "interruption"),
+      count_of(explanation.threads, "thread"), format_duration(explanation.duration),
       format_wall_time(explanation.wall_start), count_of(explanation.events, "event"),
       explanation.lost_events == 0 ? "none" : format_count(explanation.lost_events));
   if (explanation.findings_omitted != 0) {
-    closing += fmt::format(" Raise --top to see {}.", count_of(explanation.findings_omitted, "lesser finding"));
+    closing += fmt::format(" Raise --top to see {}.",
+                           count_of(explanation.findings_omitted, "lesser finding"));
   }
   if (explanation.minor_stalls != 0) {
-    closing += fmt::format(" Give --over to see {} that every machine has.", count_of(explanation.minor_stalls, "slight delay"));
+    closing += fmt::format(" Give --over to see {} that every machine has.",
+                           count_of(explanation.minor_stalls, "slight delay"));
   }
   if (path.empty() && number != 0) closing += " Add --save FILE to keep the trace.";
   return text + wrap("", closing);

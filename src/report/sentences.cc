@@ -68,17 +68,21 @@ std::string chain_clause(const std::vector<Hop>& chain) {
     text += name_of(hop.task);
     if (i + 1 == chain.size()) {
       if (i > 0 && chain[i - 1].kind == kPreempted) break;
-      text += fmt::format(", which was {}", hop.kind == kPreempted ? "waiting for a CPU" : state_of(hop.kind));
+      text += fmt::format(", which was {}",
+                          hop.kind == kPreempted ? "waiting for a CPU" : state_of(hop.kind));
     } else if (hop.kind == kPreempted) {
       text += fmt::format(", which was {} ", state_of(hop.kind));
     } else {
-      text += hop.kind == kTlbShootdown || hop.kind == kIpi ? ", which was interrupted by " : ", which was waiting for ";
+      text += hop.kind == kTlbShootdown || hop.kind == kIpi ? ", which was interrupted by "
+                                                            : ", which was waiting for ";
     }
   }
   return text;
 }
 
-std::string in_call(const Cause& cause) { return cause.syscall.empty() ? "" : " in " + cause.syscall; }
+std::string in_call(const Cause& cause) {
+  return cause.syscall.empty() ? "" : " in " + cause.syscall;
+}
 
 std::string sent_by(const Cause& cause) {
   if (!cause.culprit) return "";
@@ -106,11 +110,13 @@ std::string phrase_of(const Cause& cause) {
       return "went to running, with nothing seen in its way";
     case kPreempted:
       return "went to waiting for a CPU" +
-             (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "") : "");
+             (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "")
+                            : "");
     case kThrottled:
       return "went to being throttled, having used up its share of the CPU";
     case kIrq:
-      return cause.source.empty() ? "went to timer and other interrupts" : "went to interrupts from " + cause.source;
+      return cause.source.empty() ? "went to timer and other interrupts"
+                                  : "went to interrupts from " + cause.source;
     case kSoftirq:
       return fmt::format("went to {} softirqs", cause.source);
     case kTlbShootdown:
@@ -118,21 +124,26 @@ std::string phrase_of(const Cause& cause) {
     case kIpi:
       return "went to inter-processor interrupts" + sent_by(cause);
     case kLock:
-      return fmt::format("went to waiting for a {}{}", cause.circumstance == Circumstance::kKernelLock ? "kernel lock" : "lock",
+      return fmt::format("went to waiting for a {}{}",
+                         cause.circumstance == Circumstance::kKernelLock ? "kernel lock" : "lock",
                          chain.empty() ? "" : " released by " + chain);
     case kIpc:
       return "went to waiting" + in_call(cause) + (chain.empty() ? "" : " for " + chain);
     case kNetwork:
-      return "went to waiting" + in_call(cause) + (chain.empty() ? " for the network" : " for traffic from " + chain);
+      return "went to waiting" + in_call(cause) +
+             (chain.empty() ? " for the network" : " for traffic from " + chain);
     case kDisk:
       return "went to waiting" + in_call(cause) + " for the disk";
     case kPageFault:
-      return cause.circumstance == Circumstance::kOnDisk ? "went to page faults that waited for the disk" : "went to page faults";
+      return cause.circumstance == Circumstance::kOnDisk
+                 ? "went to page faults that waited for the disk"
+                 : "went to page faults";
     case kReclaim:
       return "went to waiting for memory to be reclaimed";
     case kSleep:
-      return cause.circumstance == Circumstance::kTimedOut ? "went to a wait" + in_call(cause) + " that timed out"
-                                                           : "went to sleeping" + in_call(cause);
+      return cause.circumstance == Circumstance::kTimedOut
+                 ? "went to a wait" + in_call(cause) + " that timed out"
+                 : "went to sleeping" + in_call(cause);
     case kStopped:
       return "went to being stopped by a signal, a debugger or the freezer";
     case kIdleExit:
@@ -157,7 +168,8 @@ std::string wait_detail(const Cause& cause) {
   } else if (!cause.source.empty()) {
     text += ", woken by " + cause.source;
   }
-  if (cause.circumstance == Circumstance::kKernelLock) text += "; that it was a kernel lock is inferred";
+  if (cause.circumstance == Circumstance::kKernelLock)
+    text += "; that it was a kernel lock is inferred";
   return text;
 }
 
@@ -183,18 +195,24 @@ std::string evidence_of(const Cause& cause) {
     case kThrottled:
       return "over a cgroup's CPU quota or the real-time limit";
     case kIrq:
-      return fmt::format("{}, {}{}", count_of(cause.count, "interrupt"), mostly, cause.source.empty() ? "the timer" : cause.source);
+      return fmt::format("{}, {}{}", count_of(cause.count, "interrupt"), mostly,
+                         cause.source.empty() ? "the timer" : cause.source);
     case kSoftirq:
       return mostly + cause.source;
     case kTlbShootdown:
     case kIpi:
-      return count_of(cause.count, "interrupt") + (cause.culprit ? fmt::format(" from CPU {}", cause.cpu) : "") +
-             (cause.kind == kIpi && !cause.source.empty() ? fmt::format(", {}to run {}", mostly, cause.source) : "");
+      return count_of(cause.count, "interrupt") +
+             (cause.culprit ? fmt::format(" from CPU {}", cause.cpu) : "") +
+             (cause.kind == kIpi && !cause.source.empty()
+                  ? fmt::format(", {}to run {}", mostly, cause.source)
+                  : "");
     case kPageFault:
-      return count_of(cause.count, "fault") + (cause.circumstance == Circumstance::kOnDisk ? ", waiting for the disk" : "");
+      return count_of(cause.count, "fault") +
+             (cause.circumstance == Circumstance::kOnDisk ? ", waiting for the disk" : "");
     case kIdleExit:
-      return fmt::format("inferred: CPU {} was idle{}", cause.cpu,
-                         cause.circumstance == Circumstance::kLateTimer ? " and its timer late" : "");
+      return fmt::format(
+          "inferred: CPU {} was idle{}", cause.cpu,
+          cause.circumstance == Circumstance::kLateTimer ? " and its timer late" : "");
     case kUnexplained:
       return fmt::format("the timer on CPU {} was late", cause.cpu);
     default:
@@ -217,24 +235,30 @@ std::string name_of(const TaskInfo& task) {
 std::string summary_of(const Finding& finding) {
   const std::string took = format_duration(finding.duration);
   std::string what = fmt::format("{} took {}", finding.name, took);
-  if (finding.kind == SubjectKind::kWakeup) what = fmt::format("{} woke {} late", name_of(finding.task), took);
+  if (finding.kind == SubjectKind::kWakeup)
+    what = fmt::format("{} woke {} late", name_of(finding.task), took);
   if (finding.kind == SubjectKind::kInterruption) {
     what = fmt::format("{} was interrupted for {}", name_of(finding.task), took);
   }
-  const std::string usually = finding.population == 1 ? "the only time" : "usually " + format_duration(finding.typical);
+  const std::string usually =
+      finding.population == 1 ? "the only time" : "usually " + format_duration(finding.typical);
   const Cause& verdict = finding.causes.front();
   Nanos others = 0;
   for (const Cause& cause : finding.causes) {
-    if (&cause != &verdict && cause.kind == kPreempted && verdict.kind == kPreempted) others += cause.ns;
+    if (&cause != &verdict && cause.kind == kPreempted && verdict.kind == kPreempted)
+      others += cause.ns;
   }
-  return fmt::format("{} ({}{}): {} {}{}", what, usually, finding.chronic ? "; it is short of CPU all along" : "",
-                     format_duration(verdict.ns), phrase_of(verdict),
-                     others > verdict.ns / 4 ? fmt::format(", and {} to other tasks", format_duration(others)) : "");
+  return fmt::format(
+      "{} ({}{}): {} {}{}", what, usually, finding.chronic ? "; it is short of CPU all along" : "",
+      format_duration(verdict.ns), phrase_of(verdict),
+      others > verdict.ns / 4 ? fmt::format(", and {} to other tasks", format_duration(others))
+                              : "");
 }
 
 std::string detail_of(const Cause& cause) {
   std::string text = evidence_of(cause);
-  if (cause.inferred_ns > 0) text += fmt::format("; {} of this is inferred", format_duration(cause.inferred_ns));
+  if (cause.inferred_ns > 0)
+    text += fmt::format("; {} of this is inferred", format_duration(cause.inferred_ns));
   return text;
 }
 

@@ -19,11 +19,14 @@ KernelSymbols::KernelSymbols(std::string kallsyms) : text_(std::move(kallsyms)) 
     uint64_t address = 0;
     const char* after = std::from_chars(line.data(), line.data() + line.size(), address, 16).ptr;
     std::string_view name = line.substr(after - line.data());
-    if (address == 0 || name.size() < 4 || std::string_view("tTwW").find(name[1]) == std::string_view::npos) {
+    if (address == 0 || name.size() < 4 ||
+        std::string_view("tTwW").find(name[1]) == std::string_view::npos) {
       continue;
     }
     name = name.substr(3);
-    name = name.substr(0, std::find_if(name.begin(), name.end(), [](char c) { return c == '.' || c == '\t'; }) - name.begin());
+    name = name.substr(0, std::find_if(name.begin(), name.end(), [](char c) {
+                            return c == '.' || c == '\t';
+                          }) - name.begin());
     symbols_.push_back({address, static_cast<uint32_t>(name.data() - text_.data()),
                         static_cast<uint32_t>(name.size())});
   }
@@ -32,8 +35,9 @@ KernelSymbols::KernelSymbols(std::string kallsyms) : text_(std::move(kallsyms)) 
 }
 
 std::string_view KernelSymbols::find(uint64_t address) const {
-  const auto later = std::partition_point(symbols_.begin(), symbols_.end(),
-                                          [&](const Symbol& symbol) { return symbol.address <= address; });
+  const auto later =
+      std::partition_point(symbols_.begin(), symbols_.end(),
+                           [&](const Symbol& symbol) { return symbol.address <= address; });
   if (later == symbols_.begin() || address - later[-1].address > kLargestFunction) return {};
   return std::string_view(text_).substr(later[-1].offset, later[-1].size);
 }

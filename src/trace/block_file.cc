@@ -36,8 +36,9 @@ Result<> check_file_header(std::string_view bytes, const std::string& name) {
   if (bytes.size() < sizeof header) return fail("{} is cut short before its first block", name);
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.version > format::kVersion) {
-    return fail("{} has format version {}, and this Latescope reads up to {}: open it with a newer one",
-                name, header.version, format::kVersion);
+    return fail(
+        "{} has format version {}, and this Latescope reads up to {}: open it with a newer one",
+        name, header.version, format::kVersion);
   }
   return {};
 }
@@ -85,7 +86,8 @@ bool BlockFile::read_index() {
   std::vector<IndexEntry> blocks;
   uint64_t expected = sizeof(format::FileHeader);
   std::string raw;
-  for (IndexEntry index{end.link, {}}; index.offset < size_ - sizeof end; index.offset = end_of(index)) {
+  for (IndexEntry index{end.link, {}}; index.offset < size_ - sizeof end;
+       index.offset = end_of(index)) {
     if (!read_header(index.offset, index.header) || index.header.type != BlockType::kIndex ||
         !read(index, raw) || raw.empty() || raw.size() % sizeof(IndexEntry) != 0) {
       return false;
@@ -110,7 +112,8 @@ uint64_t BlockFile::find_block(uint64_t from) const {
   BlockHeader header{};
   for (; from < size_; from += kStep) {
     const std::string bytes = read_at(fd_.get(), from, kStep + sizeof header).value_or("");
-    for (size_t at = bytes.find(format::kBlockMagic); at < kStep && at + sizeof header <= bytes.size();
+    for (size_t at = bytes.find(format::kBlockMagic);
+         at < kStep && at + sizeof header <= bytes.size();
          at = bytes.find(format::kBlockMagic, at + 1)) {
       std::memcpy(&header, &bytes[at], sizeof header);
       if (is_sound(header)) return from + at;

@@ -30,23 +30,27 @@ Nanos EventCursor::next_block_ts() const {
 
 void EventCursor::open_block(const format::IndexEntry& entry) {
   const format::BlockHeader& header = entry.header;
-  if (free_blocks_.empty()) free_blocks_.push_back(blocks_.emplace_back(std::make_unique<Block>()).get());
+  if (free_blocks_.empty())
+    free_blocks_.push_back(blocks_.emplace_back(std::make_unique<Block>()).get());
   Block* block = free_blocks_.back();
   std::vector<Event>& events = block->decoded.events;
   events_in_memory_ -= events.capacity();
   if (!reader_.file_.read(entry, raw_) || !decode_events(header, raw_, block->decoded)) {
-    warnings_.push_back(fmt::format("the block at byte {} is damaged: its {} are lost, and the rest was read",
-                                    entry.offset, count_of(header.count, "event")));
-    events = {Event::of(header.first_ts, kNoCpu, 0,
-                        ev::Loss{header.count, static_cast<uint64_t>(header.last_ts - header.first_ts),
-                                 static_cast<uint64_t>(LossKind::kDamage)})};
+    warnings_.push_back(
+        fmt::format("the block at byte {} is damaged: its {} are lost, and the rest was read",
+                    entry.offset, count_of(header.count, "event")));
+    events = {
+        Event::of(header.first_ts, kNoCpu, 0,
+                  ev::Loss{header.count, static_cast<uint64_t>(header.last_ts - header.first_ts),
+                           static_cast<uint64_t>(LossKind::kDamage)})};
     block->decoded.run_ends = {1};
   }
   events_in_memory_ += events.capacity();
   block->open_runs = block->decoded.run_ends.size();
   if (block->open_runs > 0) free_blocks_.pop_back();
 
-  uint64_t order = static_cast<uint64_t>(&entry - reader_.file_.blocks().data()) * format::kBlockEvents;
+  uint64_t order =
+      static_cast<uint64_t>(&entry - reader_.file_.blocks().data()) * format::kBlockEvents;
   const Event* next = events.data();
   for (const uint32_t end : block->decoded.run_ends) {
     push({next->ts, ++order, next, events.data() + end, block});
@@ -66,8 +70,8 @@ const Event* EventCursor::change_run() {
   while (next_block_ts() != kForever && (heap_.empty() || next_block_ts() <= heap_.front().ts)) {
     open_block(*reader_.event_blocks_[blocks_opened_++]);
     if (events_in_memory_ > kMaxEventsInMemory) {
-      status_ = fail("{} is past a limit: more than {} of its events overlap in time", reader_.name(),
-                     format_count(kMaxEventsInMemory));
+      status_ = fail("{} is past a limit: more than {} of its events overlap in time",
+                     reader_.name(), format_count(kMaxEventsInMemory));
       blocks_opened_ = reader_.event_blocks_.size();
       heap_.clear();
     }

@@ -163,7 +163,8 @@ struct Event {
   static Event of(Nanos ts, uint16_t cpu, uint32_t tid, const Fields& values) {
     static_assert(sizeof values <= sizeof fields);
     Event event{ts, tid, cpu, Fields::kType};
-    if constexpr (!std::is_empty_v<Fields>) std::memcpy(event.fields.data(), &values, sizeof values);
+    if constexpr (!std::is_empty_v<Fields>)
+      std::memcpy(event.fields.data(), &values, sizeof values);
     return event;
   }
 
@@ -196,7 +197,9 @@ struct FieldSchema {
   FieldKind kind = FieldKind::kNumber;
   std::span<const std::string_view> choices = {};  // NOLINT(readability-redundant-member-init)
 
-  constexpr bool is_delta() const { return kind == FieldKind::kSigned || kind == FieldKind::kAddress; }
+  constexpr bool is_delta() const {
+    return kind == FieldKind::kSigned || kind == FieldKind::kAddress;
+  }
 };
 
 struct EventSchema {

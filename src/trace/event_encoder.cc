@@ -10,7 +10,8 @@ constexpr size_t kColumnsPerType = 1 + kMaxFields;
 }  // namespace
 
 EventEncoder::EventEncoder()
-    : storage_(std::make_unique_for_overwrite<char[]>(kEventTypes * kColumnsPerType * kColumnBytes)) {
+    : storage_(
+          std::make_unique_for_overwrite<char[]>(kEventTypes * kColumnsPerType * kColumnBytes)) {
   for (size_t type = 0; type < kEventTypes; ++type) {
     for (size_t column = 0; column < kColumnsPerType; ++column) {
       columns_[type][column].next = column_start(type, column);

@@ -66,7 +66,8 @@ class EventEncoder {
     template <bool Delta>
     void put_field(uint64_t value) {
       if constexpr (Delta) {
-        value = protozero::encode_zigzag64(static_cast<int64_t>(value - std::exchange(previous, value)));
+        value = protozero::encode_zigzag64(
+            static_cast<int64_t>(value - std::exchange(previous, value)));
       }
       put(value);
     }

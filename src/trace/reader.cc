@@ -57,8 +57,9 @@ Result<> TraceReader::load_tables() {
       }
     } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
     }
-    warnings_.push_back(fmt::format(
-        "the block at byte {} is damaged, so some names, stacks or dates are missing", block.offset));
+    warnings_.push_back(
+        fmt::format("the block at byte {} is damaged, so some names, stacks or dates are missing",
+                    block.offset));
   }
   std::sort(anchors_.begin(), anchors_.end(),
             [](const auto& a, const auto& b) { return a.monotonic < b.monotonic; });
@@ -98,7 +99,8 @@ void TraceReader::note_missing_parts() {
   const auto& blocks = file_.blocks();
   // What is missing came after the last promise of completeness, and before the next block's end.
   const auto lose = [&](size_t next_block, Nanos until) {
-    const Nanos from = std::max(start_, next_block == 0 ? 0 : blocks[next_block - 1].header.complete_ts);
+    const Nanos from =
+        std::max(start_, next_block == 0 ? 0 : blocks[next_block - 1].header.complete_ts);
     if (from >= until) return;
     losses_.push_back(Event::of(from, kNoCpu, 0,
                                 ev::Loss{0, static_cast<uint64_t>(until - from),
@@ -106,16 +108,19 @@ void TraceReader::note_missing_parts() {
   };
   size_t after = 0;
   for (const BlockFile::Hole& hole : file_.holes()) {
-    warnings_.push_back(fmt::format("{} bytes from byte {} are damaged; the rest was read", hole.size,
-                                    hole.offset));
+    warnings_.push_back(fmt::format("{} bytes from byte {} are damaged; the rest was read",
+                                    hole.size, hole.offset));
     after = std::max(after, hole.next_block);
     while (after < blocks.size() && blocks[after].header.type != BlockType::kEvents) ++after;
-    lose(hole.next_block, after < blocks.size() ? std::max(blocks[after].header.last_ts, blocks[after].header.complete_ts) : end_);
+    lose(hole.next_block, after < blocks.size() ? std::max(blocks[after].header.last_ts,
+                                                           blocks[after].header.complete_ts)
+                                                : end_);
   }
   if (!file_.has_end()) {
     warnings_.push_back(fmt::format(
         "the file is cut short (still being written, or the recorder was killed or ran out of "
-        "space); its first {} were read", format_duration(end_ - start_)));
+        "space); its first {} were read",
+        format_duration(end_ - start_)));
     lose(blocks.size(), end_);
   }
   std::stable_sort(losses_.begin(), losses_.end(),
@@ -124,8 +129,9 @@ void TraceReader::note_missing_parts() {
 
 Nanos TraceReader::wall_time(Nanos ts) const {
   if (anchors_.empty()) return 0;
-  const auto later = std::partition_point(anchors_.begin() + 1, anchors_.end(),
-                                          [&](const auto& anchor) { return anchor.monotonic <= ts; });
+  const auto later =
+      std::partition_point(anchors_.begin() + 1, anchors_.end(),
+                           [&](const auto& anchor) { return anchor.monotonic <= ts; });
   return ts - later[-1].monotonic + later[-1].wall;
 }
 

@@ -13,9 +13,9 @@ constexpr auto kStateNames = std::to_array<std::string_view>(
 constexpr auto kContextNames = std::to_array<std::string_view>({"task", "softirq", "irq", "timer"});
 constexpr auto kIrqKindNames = std::to_array<std::string_view>(
     {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform"});
-constexpr auto kLossNames = std::to_array<std::string_view>(
-    {"scheduler", "softirqs", "ipi_senders", "fault_ends", "syscalls", "task_life", "markers",
-     "stacks", "damage"});
+constexpr auto kLossNames =
+    std::to_array<std::string_view>({"scheduler", "softirqs", "ipi_senders", "fault_ends",
+                                     "syscalls", "task_life", "markers", "stacks", "damage"});
 
 // By EventType.
 constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
@@ -52,6 +52,8 @@ constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
   // clang-format on
 }();
 
-constexpr const EventSchema& schema_of(EventType type) { return kSchemas[static_cast<size_t>(type)]; }
+constexpr const EventSchema& schema_of(EventType type) {
+  return kSchemas[static_cast<size_t>(type)];
+}
 
 }  // namespace latescope

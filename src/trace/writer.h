@@ -54,7 +54,8 @@ class TraceWriter {
   template <EventType Type>
   void add(const Event& event) {
     encoder_.add<Type>(event);
-    if (encoder_.count() == format::kBlockEvents) [[unlikely]] write_events();
+    if (encoder_.count() == format::kBlockEvents) [[unlikely]]
+      write_events();
   }
 
   uint32_t define(Pending& pending, std::string_view entry);

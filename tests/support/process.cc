@@ -24,7 +24,9 @@ Fd capture() {
   return file;
 }
 
-std::string contents(const Fd& file) { return must(read_at(file.get(), 0, lseek(file.get(), 0, SEEK_END))); }
+std::string contents(const Fd& file) {
+  return must(read_at(file.get(), 0, lseek(file.get(), 0, SEEK_END)));
+}
 
 void use_cpus(const std::vector<int>& cpus) {
   cpu_set_t set;
@@ -35,7 +37,8 @@ void use_cpus(const std::vector<int>& cpus) {
 
 }  // namespace
 
-Process::Process(Words arguments, const std::function<void()>& prepare) : started_(now()), out_(capture()), err_(capture()) {
+Process::Process(Words arguments, const std::function<void()>& prepare)
+    : started_(now()), out_(capture()), err_(capture()) {
   const std::vector<int>& cpus = usable_cpus();
   std::array<int, 2> input{};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input.data());
@@ -69,7 +72,9 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const { kill(pid_, number); }
-void Process::write(std::string_view text) const { send(in_.get(), text.data(), text.size(), MSG_NOSIGNAL); }
+void Process::write(std::string_view text) const {
+  send(in_.get(), text.data(), text.size(), MSG_NOSIGNAL);
+}
 std::string Process::out() const { return contents(out_); }
 std::string Process::err() const { return contents(err_); }
 
@@ -79,7 +84,8 @@ void Process::await_text(const std::string& text) const {
     waitid(P_PID, pid_, &info, WEXITED | WNOWAIT | WNOHANG);
     const std::string printed = out() + err();
     if (printed.find(text) != std::string::npos) return true;
-    if (info.si_pid != 0) throw std::runtime_error(fmt::format("ended before printing '{}': {}", text, printed));
+    if (info.si_pid != 0)
+      throw std::runtime_error(fmt::format("ended before printing '{}': {}", text, printed));
     return false;
   });
 }
@@ -105,14 +111,16 @@ Outcome Process::wait() {
 std::string output_of(Words arguments) {
   const std::string name = arguments.front();
   const Outcome outcome = run(std::move(arguments));
-  if (outcome.status != 0) throw std::runtime_error(fmt::format("{} failed: {}", name, outcome.err));
+  if (outcome.status != 0)
+    throw std::runtime_error(fmt::format("{} failed: {}", name, outcome.err));
   return outcome.out;
 }
 
 void sleep_for(Nanos duration) { std::this_thread::sleep_for(std::chrono::nanoseconds(duration)); }
 
 void await(const std::string& what, const std::function<bool()>& condition) {
-  for (const Nanos start = now(); !condition(); sleep_for(std::max(kMillisecond, (now() - start) / 50))) {
+  for (const Nanos start = now(); !condition();
+       sleep_for(std::max(kMillisecond, (now() - start) / 50))) {
     if (now() - start > kPatience) throw std::runtime_error("gave up waiting for " + what);
   }
 }

@@ -10,7 +10,8 @@ namespace latescope::testing {
 class Recorder : public Process {
  public:
   // Returns once it is recording.
-  Recorder(const std::string& path, const Words& arguments, const std::function<void()>& prepare = {})
+  Recorder(const std::string& path, const Words& arguments,
+           const std::function<void()>& prepare = {})
       : Process(Words{built("latescope"), "record", "-o", path} + arguments, prepare) {
     await_text("latescope: recording");
   }

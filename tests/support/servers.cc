@@ -32,7 +32,8 @@ Server::Server(bool is_redis, int cpu)
 
 Words Server::prepare_command() const {
   if (is_redis_) {
-    return {"redis-server", "--bind", "127.0.0.1", "--port", std::to_string(port_), "--save", "", "--dir", folder_.path()};
+    return {"redis-server", "--bind", "127.0.0.1", "--port",      std::to_string(port_),
+            "--save",       "",       "--dir",     folder_.path()};
   }
   write_file(folder_ / "index.html", std::string(612, 'x'));
   write_file(folder_ / "nginx.conf", fmt::format(R"(
@@ -41,15 +42,20 @@ Words Server::prepare_command() const {
       access_log off; keepalive_requests 100000000;
       client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
       server {{ listen 127.0.0.1:{}; root .; location /status {{ stub_status; }} }}
-    }})", port_));
+    }})",
+                                                 port_));
   return {"nginx", "-p", folder_.path(), "-c", "nginx.conf", "-e", "stderr"};
 }
 
 Words Server::load_command(int seconds) const {
   const std::string time = std::to_string(seconds);
-  if (!is_redis_) return {"wrk", "-t1", "-c50", "-d" + time, fmt::format("http://127.0.0.1:{}/index.html", port_)};
-  return {"timeout", "--foreground", time, "redis-benchmark", "-h", "127.0.0.1", "-p", std::to_string(port_),
-          "-c", "50", "-t", "get", "-n", "2000000000", "--csv"};
+  if (!is_redis_)
+    return {"wrk", "-t1", "-c50", "-d" + time,
+            fmt::format("http://127.0.0.1:{}/index.html", port_)};
+  return {"timeout", "--foreground", time,   "redis-benchmark",
+          "-h",      "127.0.0.1",    "-p",   std::to_string(port_),
+          "-c",      "50",           "-t",   "get",
+          "-n",      "2000000000",   "--csv"};
 }
 
 Result<std::string> Server::ask(std::string_view request) const {
@@ -63,7 +69,8 @@ Result<std::string> Server::ask(std::string_view request) const {
 }
 
 uint64_t Server::requests_served() const {
-  const std::string reply = must(ask(is_redis_ ? "INFO stats\r\nQUIT\r\n" : "GET /status HTTP/1.0\r\n\r\n"));
+  const std::string reply =
+      must(ask(is_redis_ ? "INFO stats\r\nQUIT\r\n" : "GET /status HTTP/1.0\r\n\r\n"));
   static const std::regex counter(R"((total_commands_processed:|requests\s+\d+ \d+ )(\d+))");
   std::smatch match;
   if (!std::regex_search(reply, match, counter)) throw std::runtime_error("no count in: " + reply);
