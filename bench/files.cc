@@ -102,7 +102,7 @@ void explain_speed() {
   struct Trace {
     std::unique_ptr<Tracer> tracer;
     double events = 0;
-    Series rate = {};  // NOLINT(readability-redundant-member-init)
+    Series rate = {};
     uint64_t peak = 0;
   };
   std::vector<Trace> traces;

@@ -7,7 +7,7 @@
 
 namespace latescope::bench {
 
-using namespace testing;  // NOLINT(google-build-using-namespace)
+using namespace testing;
 
 // kEmpty is BPF programs that return at once: the least that any BPF tracer can cost.
 enum class Tool { kNone, kLatescope, kFtrace, kPerf, kEmpty };

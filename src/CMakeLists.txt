@@ -15,20 +15,24 @@ target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}"
 
 # The kernel programs. They declare what they read of the kernel, so any machine can build them.
 find_program(BPF_CLANG NAMES clang-16 clang REQUIRED)
-set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/recorder.bpf.o)
-add_custom_command(
-  OUTPUT ${bpf_object}
-  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
-          $<$<BOOL:${LATESCOPE_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-          -I${CMAKE_CURRENT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-          -MD -MF ${bpf_object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/recorder.bpf.c -o ${bpf_object}
-  DEPENDS bpf/recorder.bpf.c
-  DEPFILE ${bpf_object}.d
-  COMMAND_EXPAND_LISTS VERBATIM)
-target_sources(ls_bpf PRIVATE ${bpf_object})
-set_source_files_properties(${bpf_object} PROPERTIES HEADER_FILE_ONLY ON)
-set_source_files_properties(bpf/object.cc PROPERTIES OBJECT_DEPENDS ${bpf_object}
-                            COMPILE_DEFINITIONS LATESCOPE_BPF_OBJECT="${bpf_object}")
+foreach(variant plain casting)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${variant}.bpf.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+            $<$<BOOL:${LATESCOPE_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+            -DCAN_CAST=$<STREQUAL:${variant},casting> -I${CMAKE_CURRENT_SOURCE_DIR}
+            -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -MD -MF ${object}.d
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/recorder.bpf.c -o ${object}
+    DEPENDS bpf/recorder.bpf.c
+    DEPFILE ${object}.d
+    COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND bpf_objects ${object})
+endforeach()
+target_sources(ls_bpf PRIVATE ${bpf_objects})
+set_source_files_properties(${bpf_objects} PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(bpf/object.cc PROPERTIES OBJECT_DEPENDS "${bpf_objects}"
+                            COMPILE_DEFINITIONS BPF_OBJECTS="${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(latescope $<TARGET_OBJECTS:ls_cli>)
 target_link_libraries(latescope PRIVATE ls_cli)

@@ -41,7 +41,6 @@ struct ls_options {
   __u32 ring_size[LS_RING_COUNT];   /* A power of two. */
   __u32 pid_namespace;              /* The inode of the recorder's. */
   __u32 all_subjects;
-  __u32 can_cast; /* The kernel has bpf_rdonly_cast. */
 };
 
 enum ls_role {

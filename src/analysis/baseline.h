@@ -64,7 +64,7 @@ class Baselines {
   std::optional<Nanos> over_;
   absl::flat_hash_map<Key, Subject> subjects_;
   absl::flat_hash_set<TaskId> with_spans_;
-  std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): one trace, one answer.
+  std::minstd_rand random_;  // Unseeded: one trace, one answer.
 };
 
 }  // namespace latescope

@@ -47,7 +47,6 @@ Part part_of_interrupt(const Slice& slice) {
   return part;
 }
 
-// NOLINTBEGIN(misc-no-recursion): a chain is followed for kLongestChain hops at most.
 class Splitter {
  public:
   // `waiters` are the tasks that led here, which a chain must not come back to.
@@ -196,7 +195,6 @@ class Splitter {
   absl::flat_hash_map<std::tuple<CauseKind, Circumstance, TaskId, StringId, StringId>, size_t>
       index_;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -34,7 +34,7 @@ struct Part {
   uint64_t object = 0;
   StackId stack{};
   TaskId waker{};
-  std::vector<Link> chain = {};  // NOLINT(readability-redundant-member-init)
+  std::vector<Link> chain = {};
 };
 
 using Budget = std::vector<Part>;

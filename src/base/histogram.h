@@ -20,9 +20,13 @@ class Histogram {
   Nanos quantile(double fraction) const;
 
  private:
-  absl::flat_hash_map<uint32_t, uint64_t> buckets_;
+  struct Bucket {
+    uint64_t count = 0;
+    Nanos latest = 0;  // Stands for them all, so that a quantile is a value that occurred.
+  };
+
+  absl::flat_hash_map<uint32_t, Bucket> buckets_;
   uint64_t count_ = 0;
-  Nanos min_ = kForever;
   Nanos max_ = 0;
 };
 

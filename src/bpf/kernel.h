@@ -127,7 +127,7 @@ struct bpf_iter__task {
 #pragma clang attribute pop
 
 /* From 6.2. The verifier turns it into a move. */
-extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym __weak;
+extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
 
 static __always_inline struct task_struct* current_task(void) { return bpf_get_current_task_btf(); }
 

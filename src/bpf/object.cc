@@ -1,16 +1,18 @@
 #include "bpf/object.h"
 
-asm(".section .rodata\n"
-    ".balign 8\n"
-    "ls_bpf_begin: .incbin \"" LATESCOPE_BPF_OBJECT
-    "\"\n"
-    "ls_bpf_end:\n"
-    ".previous\n");
+#define EMBED(name)                                                                  \
+  asm(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS "/" \
+      #name ".bpf.o\"\n" #name "_end:\n.popsection");                                \
+  extern "C" [[gnu::visibility("hidden")]] const char name##_start[], name##_end[]
 
-extern "C" [[gnu::visibility("hidden")]] const char ls_bpf_begin[], ls_bpf_end[];
+EMBED(plain);
+EMBED(casting);
 
 namespace latescope {
 
-std::string_view bpf_object_bytes() { return {&ls_bpf_begin[0], &ls_bpf_end[0]}; }
+std::string_view bpf_object_bytes(bool can_cast) {
+  return can_cast ? std::string_view(casting_start, casting_end)
+                  : std::string_view(plain_start, plain_end);
+}
 
 }  // namespace latescope

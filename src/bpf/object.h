@@ -5,6 +5,8 @@
 
 namespace latescope {
 
-std::string_view bpf_object_bytes();
+// `can_cast`: the kernel has bpf_rdonly_cast. One object cannot serve both, because libbpf looks
+// for a missing function in every module, which takes CAP_SYS_ADMIN.
+std::string_view bpf_object_bytes(bool can_cast);
 
 }  // namespace latescope

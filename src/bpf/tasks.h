@@ -31,7 +31,7 @@ static __always_inline bool is_subject(struct task_struct* task) {
 /* Where returns are hardened against speculation, a helper call costs a sixth of a whole program.
  * The registers lie at a fixed place in each kernel stack, so ask the helper only once. */
 static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
-  if (!options.can_cast) return (struct pt_regs*)bpf_task_pt_regs(task);
+  if (!CAN_CAST) return (struct pt_regs*)bpf_task_pt_regs(task);
   if (__builtin_expect(globals.registers_offset == 0, 0)) {
     globals.registers_offset = (__u64)bpf_task_pt_regs(task) - (__u64)BPF_CORE_READ(task, stack);
   }

@@ -119,10 +119,9 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   struct stat pid_namespace {};
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("recording needs /proc");
   self->options_.pid_namespace = pid_namespace.st_ino;
-  self->options_.can_cast = features.function_id("bpf_rdonly_cast") > 0 ? 1 : 0;
   self->options_.all_subjects = options.all_subjects ? 1 : 0;
 
-  const std::string_view bytes = bpf_object_bytes();
+  const std::string_view bytes = bpf_object_bytes(features.function_id("bpf_rdonly_cast") > 0);
   self->object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), nullptr));
   bpf_object* object = self->object_.get();
   if (object == nullptr) return refusal("open the tracing programs");

@@ -28,7 +28,7 @@ struct Slice {
   uint8_t irq_kind = 0;
   uint16_t sender_cpu = kNoCpu;
   StringId name{};
-  Sender sender = {};  // NOLINT(readability-redundant-member-init)
+  Sender sender = {};
 };
 
 class Cpu {
@@ -38,7 +38,7 @@ class Cpu {
     StringId name{};
     uint16_t cpu = kNoCpu;
     uint32_t kernel_pid = 0;
-    Sender sender = {};  // NOLINT(readability-redundant-member-init)
+    Sender sender = {};
   };
 
   // The lane lags: a return from an interrupt is added only by a later call.

@@ -21,10 +21,13 @@ class Lane {
   auto newest_first() { return std::views::reverse(entries_); }
 
   // An entry never starts before the one it follows.
-  Entry& add(const Entry& entry) {
-    const Nanos earliest = empty() ? entry.start : back().start;
-    Entry& added = entries_.emplace_back(entry);
-    added.start = std::max(added.start, earliest);
+  [[gnu::always_inline]] Entry& add(const Entry& entry) {
+    const Nanos start = empty() ? entry.start : std::max(entry.start, back().start);
+    // Growing apart from the copy lets the compiler build the entry in place.
+    if (size() == entries_.capacity()) [[unlikely]] grow();
+    Entry& added = entries_.emplace_back();
+    added = entry;
+    added.start = start;
     return added;
   }
 
@@ -60,6 +63,8 @@ class Lane {
   }
 
  private:
+  [[gnu::noinline]] void grow() { entries_.reserve(2 * size() + 1); }
+
   std::vector<Entry> entries_;
 };
 

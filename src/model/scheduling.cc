@@ -21,7 +21,7 @@ void set_wait_stack(Task& thread, StackId stack) {
 
 }  // namespace
 
-Segment& Model::enter(Thread& thread, const Segment& segment) {
+[[gnu::always_inline]] inline Segment& Model::enter(Thread& thread, const Segment& segment) {
   const Phase phase = thread.phase();
   if (phase == Phase::kRunning) thread.running_ns += segment.start - thread.timeline.back().start;
   if (wants_cpu(phase)) thread.runnable_ns += segment.start - thread.timeline.back().start;

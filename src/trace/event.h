@@ -195,7 +195,7 @@ enum class FieldKind : uint8_t {
 struct FieldSchema {
   std::string_view name;
   FieldKind kind = FieldKind::kNumber;
-  std::span<const std::string_view> choices = {};  // NOLINT(readability-redundant-member-init)
+  std::span<const std::string_view> choices = {};
 
   constexpr bool is_delta() const {
     return kind == FieldKind::kSigned || kind == FieldKind::kAddress;

@@ -55,7 +55,7 @@ Result<> TraceReader::load_tables() {
         load_table(block.header, raw);
         continue;
       }
-    } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
+    } catch (const protozero::exception&) {  // Reported below.
     }
     warnings_.push_back(
         fmt::format("the block at byte {} is damaged, so some names, stacks or dates are missing",

@@ -48,7 +48,7 @@ class TraceWriter {
     format::BlockType type;
     uint32_t first_id = 1;
     uint32_t count = 0;
-    std::string bytes = {};  // NOLINT(readability-redundant-member-init)
+    std::string bytes = {};
   };
 
   template <EventType Type>

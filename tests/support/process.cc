@@ -18,16 +18,6 @@ namespace {
 
 constexpr Nanos kPatience = 300 * kSecond;
 
-Fd capture() {
-  Fd file(memfd_create("output", MFD_CLOEXEC));
-  fcntl(file.get(), F_SETFL, O_APPEND);
-  return file;
-}
-
-std::string contents(const Fd& file) {
-  return must(read_at(file.get(), 0, lseek(file.get(), 0, SEEK_END)));
-}
-
 void use_cpus(const std::vector<int>& cpus) {
   cpu_set_t set;
   CPU_ZERO(&set);
@@ -38,7 +28,7 @@ void use_cpus(const std::vector<int>& cpus) {
 }  // namespace
 
 Process::Process(Words arguments, const std::function<void()>& prepare)
-    : started_(now()), out_(capture()), err_(capture()) {
+    : started_(now()), out_(memory_file()), err_(memory_file()) {
   const std::vector<int>& cpus = usable_cpus();
   std::array<int, 2> input{};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input.data());
@@ -125,6 +115,8 @@ void await(const std::string& what, const std::function<bool()>& condition) {
   }
 }
 
+bool in_guest() { return secure_getenv("LATESCOPE_GUEST") != nullptr; }
+
 const std::vector<int>& usable_cpus() {
   static const std::vector<int> cpus = [] {
     cpu_set_t set;
@@ -153,6 +145,17 @@ Scratch::Scratch() {
 Scratch::~Scratch() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+Fd memory_file(std::string_view bytes) {
+  Fd file(memfd_create("test", MFD_CLOEXEC));
+  fcntl(file.get(), F_SETFL, O_APPEND);
+  must(write_all(file.get(), bytes));
+  return file;
+}
+
+std::string contents(const Fd& file) {
+  return must(read_at(file.get(), 0, lseek(file.get(), 0, SEEK_END)));
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -68,6 +68,9 @@ std::string output_of(Words arguments);
 void await(const std::string& what, const std::function<bool()>& condition);
 void sleep_for(Nanos duration);
 
+// Whether this is the emulated machine of tests/guest, where timings mean nothing.
+bool in_guest();
+
 // The CPUs that this process could use when it started.
 const std::vector<int>& usable_cpus();
 void pin_to(int cpu);
@@ -87,6 +90,9 @@ class Scratch {
   std::filesystem::path path_;
 };
 
+// A file in memory.
+Fd memory_file(std::string_view bytes = {});
+std::string contents(const Fd& file);
 void write_file(const std::string& path, std::string_view bytes);
 
 // A file in the build folder, found from where this program is.
