@@ -1,0 +1,67 @@
+// Faults planted on the real kernel. The machine has hiccups of its own, so other findings may
+// stand beside the planted one.
+#include "corpus/scenarios.h"
+#include "live/live.h"
+#include "support/servers.h"
+
+namespace latescope::testing {
+namespace {
+
+bool kernel_names_ipi_senders() {
+  return latescope({"doctor"}).out.find("named for every cross-CPU call") != std::string::npos;
+}
+
+class Planted : public Live, public ::testing::WithParamInterface<corpus::Scenario> {};
+
+TEST_P(Planted, IsNamed) {
+  const corpus::Scenario& scenario = GetParam();
+  record({"--", built("tests/corpus/planted"), scenario.name});
+  const bool is_named =
+      !scenario.culprit.empty() && (scenario.kind != "ipi" || kernel_names_ipi_senders());
+  const auto found = verdicts(explain(), "victim");
+  EXPECT_THAT(found, Contains(scenario.kind + (is_named ? " by " + scenario.culprit : "")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Fault, Planted, ::testing::ValuesIn(corpus::scenarios()),
+                         [](const auto& test) { return test.param.name; });
+
+using RealPrograms = Live;
+
+TEST_F(RealPrograms, TheExampleShowsShootdownsTheirSenderAndWhatItStarted) {
+  if (in_guest()) GTEST_SKIP() << "its fault is microseconds long, and the guest's times are noise";
+  record({"--", built("examples/fieldbus"), "2"});
+  std::vector<std::string> summaries;
+  for (const Json& finding : explain({"--span", "cycle"})["findings"].get<std::vector<Json>>()) {
+    summaries.push_back(finding.at("summary"));
+  }
+  EXPECT_THAT(summaries,
+              Contains(::testing::AllOf(
+                  HasSubstr("TLB shootdowns sent by netpoll, which was unmapping memory"),
+                  HasSubstr("starting sh, grep and awk"))));
+}
+
+TEST_F(RealPrograms, AHogOnRedisIsNamed) {
+  const std::string cpu = std::to_string(usable_cpus().back());
+  const Server redis = Server::redis(usable_cpus().back());
+  const Process load(redis.load_command(200), [] { pin_to(usable_cpus().front()); });
+  await("the load", [&] { return redis.requests_served() > 2000; });
+  Recorder recorder(trace_, {"-p", redis.process().id()});
+  std::filesystem::copy_file("/usr/bin/yes", scratch_ / "hog");
+  const uint64_t before = redis.requests_served();
+  await("more load", [&] { return redis.requests_served() > before + 5000; });
+  run({"sh", "-c", R"(exec timeout 0.4 taskset -c "$0" chrt -f 10 "$1" > /dev/null)", cpu,
+       scratch_ / "hog"},
+      [] { pin_to(usable_cpus().front()); });
+  recorder.stop();
+  EXPECT_THAT(verdicts(explain(), "redis-server"), Contains("preempted by hog"));
+}
+
+TEST_F(RealPrograms, ALiveSourceAndItsSavedTraceGiveOneAnswer) {
+  const Outcome live = latescope(
+      {"explain", "--json", "--save", trace_, "--", puppet(), "every", "1", "naps", "50"});
+  EXPECT_THAT(live.err, HasSubstr("done naps"));
+  EXPECT_EQ(Json::parse(live.out), explain());
+}
+
+}  // namespace
+}  // namespace latescope::testing

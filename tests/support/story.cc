@@ -1,0 +1,158 @@
+#include "support/story.h"
+
+#include "report/event_list.h"
+#include "report/reports.h"
+
+namespace latescope::testing {
+namespace {
+
+uint64_t priority_of(const Role& role) { return role.real_time ? 50 : 121; }
+
+void check(const Explanation& explanation) {
+  for (const Finding& finding : explanation.findings) {
+    Nanos total = 0;
+    for (const Cause& cause : finding.causes) {
+      if (cause.ns <= 0) throw std::logic_error("a cause has no time");
+      total += cause.ns;
+    }
+    if (total != finding.duration) throw std::logic_error("the causes do not add up");
+  }
+  explanation_json(explanation);
+  if (explanation_text(explanation, "x").find('\x1b') != std::string::npos) {
+    throw std::logic_error("the text holds an escape");
+  }
+}
+
+}  // namespace
+
+Result<TraceReader> open_bytes(std::string_view bytes) {
+  return TraceReader::open(memory_file(bytes), "test.late");
+}
+
+void analyse_everything(const TraceReader& trace) {
+  for (const ExplainOptions& options : {ExplainOptions{}, ExplainOptions{.over = 0}}) {
+    if (const auto explanation = latescope::explain(trace, options)) check(*explanation);
+  }
+  for (const bool json : {false, true}) {
+    std::ignore = list_events(trace, {.json = json}, [](std::string_view) { return Result<>(); });
+  }
+}
+
+Story::Story() : file_(memory_file()), writer_(file_.get(), {{"host", "story"}}) {
+  writer_.add(ClockAnchor{kStart, 1'800'000'000 * kSecond});
+}
+
+Story& Story::pass(Nanos duration) {
+  time_ += duration;
+  return *this;
+}
+
+void Story::describe(uint16_t cpu, uint32_t tid, std::string_view name) {
+  const auto& [role, birth, last_cpu] = actors_[tid];
+  const uint64_t flags = (role.subject ? LS_TASK_SUBJECT : 0) | (role.kernel ? LS_TASK_KERNEL : 0);
+  writer_.add(time_, cpu, tid,
+              ev::Task{text(name), role.process, ev::Task::pack_ids(role.process, tid), flags,
+                       birth, priority_of(role)});
+}
+
+uint32_t Story::task(std::string_view name, Role role, uint32_t tid) {
+  if (tid == 0) tid = ++last_tid_;
+  if (role.process == 0) role.process = tid;
+  actors_[tid] = {role, static_cast<uint64_t>(time_)};
+  describe(0, tid, name);
+  return tid;
+}
+
+uint32_t Story::fork(uint16_t cpu, std::string_view name, Role role) {
+  const uint32_t child = task(name, role);
+  add(cpu, ev::Fork{child});
+  wake(cpu, child, "clone");
+  return child;
+}
+
+void Story::exec(uint16_t cpu, std::string_view name) {
+  describe(cpu, current_[cpu], name);
+  add(cpu, ev::Exec{text(name)});
+}
+
+void Story::run(uint16_t cpu, uint32_t next) { block(cpu, "", next, 0, LS_STATE_RUNNABLE); }
+
+void Story::block(uint16_t cpu, std::string_view call, uint32_t next, uint64_t object,
+                  ls_state state) {
+  add(cpu, ev::Switch{next, state, text(call), object, 0, priority_of(actors_[next].role)});
+  current_[cpu] = next;
+  actors_[next].cpu = cpu;
+}
+
+void Story::exit(uint16_t cpu, uint32_t next) {
+  add(cpu, ev::Exit{0});
+  block(cpu, "", next, 0, LS_STATE_DEAD);
+}
+
+void Story::add_waking(uint16_t cpu, uint32_t target, ls_context context, std::string_view call,
+                       Nanos late) {
+  add(cpu,
+      ev::Waking{target, context, actors_[target].cpu, text(call), static_cast<uint64_t>(late), 0});
+}
+
+void Story::wake(uint16_t cpu, uint32_t target, std::string_view call) {
+  add_waking(cpu, target, LS_CONTEXT_TASK, call, 0);
+}
+
+void Story::wake_by_timer(uint16_t cpu, uint32_t target, Nanos late) {
+  add(cpu, ev::Irq{kMicrosecond, LS_IRQ_TIMER, 0});
+  add_waking(cpu, target, LS_CONTEXT_TIMER, "", late);
+  pass(kMicrosecond);
+}
+
+void Story::wake_by_softirq(uint16_t cpu, uint32_t target, std::string_view vector) {
+  irq(cpu, kMicrosecond / 2, LS_IRQ_DEVICE, "device");
+  add(cpu, ev::Softirq{kMicrosecond / 2, text(vector)});
+  // The interrupted task may well be in a call of its own.
+  add_waking(cpu, target, LS_CONTEXT_SOFTIRQ, "write", 0);
+  pass(kMicrosecond / 2);
+}
+
+void Story::irq(uint16_t cpu, Nanos duration, ls_irq_kind kind, std::string_view name) {
+  add(cpu, ev::Irq{static_cast<uint64_t>(duration), kind, text(name)});
+  pass(duration);
+}
+
+void Story::shootdown(uint16_t from, uint16_t to, Nanos duration) {
+  const StackId stack = writer_.intern(
+      std::vector{writer_.intern("flush_tlb_mm_range"), writer_.intern("tlb_finish_mmu")});
+  add(from, ev::IpiSend{to, text("flush_tlb_func"), text("munmap"), static_cast<uint64_t>(stack)});
+  irq(to, duration, LS_IRQ_SHOOTDOWN, "flush_tlb_func");
+}
+
+void Story::fault(uint16_t cpu, Nanos duration) {
+  add(cpu, ev::Fault{0x1000, 1, 0});
+  pass(duration).add(cpu, ev::FaultEnd{});
+}
+
+void Story::begin(uint32_t tid, std::string_view name) {
+  writer_.add(time_, kNoCpu, tid, ev::SpanBegin{text(name), 0});
+}
+
+void Story::end(uint32_t tid) { writer_.add(time_, kNoCpu, tid, ev::SpanEnd{}); }
+
+void Story::lose(LossKind kind, uint64_t count, Nanos duration) {
+  writer_.add(time_, kNoCpu, 0,
+              ev::Loss{count, static_cast<uint64_t>(duration), static_cast<uint64_t>(kind)});
+}
+
+std::string Story::bytes() {
+  if (!std::exchange(finished_, true)) {
+    writer_.mark_complete(time_);
+    must(writer_.finish());
+  }
+  return contents(file_);
+}
+
+Explanation Story::explain(const ExplainOptions& options) {
+  Explanation explanation = must(latescope::explain(must(open_bytes(bytes())), options));
+  check(explanation);
+  return explanation;
+}
+
+}  // namespace latescope::testing
