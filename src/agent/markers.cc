@@ -238,7 +238,8 @@ inline bool is_usable(uint64_t cursor) {
 }  // namespace
 }  // namespace latescope
 
-[[gnu::nothrow]] void latescope_emit(uint32_t* site, const char* name, uint32_t type, int64_t value) {
+[[gnu::nothrow]] void latescope_emit(uint32_t* site, const char* name, uint32_t type,
+                                     int64_t value) {
   using namespace latescope;
   const uint64_t cursor = increment_in_thread(thread.cursor);
   const uint32_t id = load(*site);

@@ -1,8 +1,8 @@
 #include "bpf/object.h"
 
-#define EMBED(name)                                                                  \
-  asm(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS "/" \
-      #name ".bpf.o\"\n" #name "_end:\n.popsection");                                \
+#define EMBED(name)                                                                         \
+  asm(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS "/" #name \
+      ".bpf.o\"\n" #name "_end:\n.popsection");                                             \
   extern "C" [[gnu::visibility("hidden")]] const char name##_start[], name##_end[]
 
 EMBED(plain);

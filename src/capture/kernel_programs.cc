@@ -44,7 +44,7 @@ Failure refusal(std::string_view what) {
         ".\nThis process has the capabilities, so something else forbids BPF: a user namespace, a "
         "container's seccomp profile, a security module or kernel lockdown. Record from the host.";
   } else {
-    message += ".\nLatescope needs Linux 5.15 or later, with CONFIG_BPF_EVENTS. libbpf said:\n" +
+    message += ".\nLatescope needs Linux 6.1 or later, with CONFIG_BPF_EVENTS. libbpf said:\n" +
                libbpf_log.substr(libbpf_log.size() - std::min(libbpf_log.size(), kShown));
   }
   return failure;

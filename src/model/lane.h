@@ -24,7 +24,8 @@ class Lane {
   [[gnu::always_inline]] Entry& add(const Entry& entry) {
     const Nanos start = empty() ? entry.start : std::max(entry.start, back().start);
     // Growing apart from the copy lets the compiler build the entry in place.
-    if (size() == entries_.capacity()) [[unlikely]] grow();
+    if (size() == entries_.capacity()) [[unlikely]]
+      grow();
     Entry& added = entries_.emplace_back();
     added = entry;
     added.start = start;

@@ -179,7 +179,8 @@ TEST(Format, OpensVersion1Whole) {
   EXPECT_EQ(digest, 12427929860701572032U);
   EXPECT_EQ(trace.info().at("kernel"), "6.1.0-61-amd64");
   EXPECT_THAT(trace.dictionary().strings, Contains("flush_tlb_mm_range"));
-  EXPECT_THAT(must(explain(trace, {.thread = "bystander"})).findings, ::testing::Not(::testing::IsEmpty()));
+  EXPECT_THAT(must(explain(trace, {.thread = "bystander"})).findings,
+              ::testing::Not(::testing::IsEmpty()));
 }
 
 }  // namespace

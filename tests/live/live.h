@@ -111,7 +111,8 @@ inline std::vector<std::string> verdicts(const Json& explanation, const std::str
     if (finding.at("subject").at("comm") != comm) continue;
     for (const Json& cause : finding.at("causes")) {
       list.push_back(cause.at("kind"));
-      if (!cause.at("culprit").is_null()) list.back() += " by " + cause["culprit"].value("comm", "");
+      if (!cause.at("culprit").is_null())
+        list.back() += " by " + cause["culprit"].value("comm", "");
       if (!in_guest()) break;
     }
   }
