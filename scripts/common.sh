@@ -15,10 +15,12 @@ packages_for() {
     build)
       echo cmake ninja-build g++ pkg-config "clang-$LLVM" libbpf-dev libelf-dev libzstd-dev \
         libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev libabsl-dev libseccomp-dev \
-        libxxhash-dev libunistring-dev libprotozero-dev
+        libxxhash-dev libunistring-dev libprotozero-dev libdw-dev libiberty-dev libsqlite3-dev \
+        zlib1g-dev libtracecmd-dev libtraceevent-dev libtracefs-dev libre2-dev esbuild
       ;;
     servers) echo redis-server redis-tools nginx-light wrk ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev file dpkg-dev ;;
+    readers) echo golang-go sqlite3 protobuf-compiler libxml2-utils openssl "lld-$LLVM" libdebuginfod1 ;;
     guest) echo qemu-system-x86 busybox-static cpio kmod xz-utils ;;
     fuzz) echo "libclang-rt-$LLVM-dev" ;;
     lint) echo "clang-tidy-$LLVM" "clang-format-$LLVM" shellcheck liblttng-ust-dev ;;

@@ -1,15 +1,17 @@
 # The layers, lowest first. docs/architecture.md says what each is for.
 layer(base LIBRARIES fmt::fmt absl::flat_hash_map absl::strings absl::time ${UNISTRING})
 layer(abi)
-layer(bpf USES abi)
+layer(bpf USES base abi)
 layer(agent USES abi)
 layer(trace USES base abi LIBRARIES PkgConfig::ZSTD PkgConfig::XXHASH)
-layer(symbols USES base)
+layer(symbols USES base LIBRARIES PkgConfig::LIBDW PkgConfig::RE2 ${IBERTY})
 layer(capture USES bpf trace symbols LIBRARIES PkgConfig::LIBBPF PkgConfig::SECCOMP Threads::Threads)
+layer(import USES trace symbols LIBRARIES PkgConfig::TRACECMD)
 layer(model USES trace)
 layer(analysis USES model)
 layer(report USES analysis LIBRARIES nlohmann_json::nlohmann_json)
-layer(cli USES capture report LIBRARIES CLI11::CLI11)
+layer(export USES analysis LIBRARIES PkgConfig::SQLITE PkgConfig::ZLIB)
+layer(cli USES capture import report export LIBRARIES CLI11::CLI11)
 
 target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}")
 
@@ -33,6 +35,20 @@ target_sources(ls_bpf PRIVATE ${bpf_objects})
 set_source_files_properties(${bpf_objects} PROPERTIES HEADER_FILE_ONLY ON)
 set_source_files_properties(bpf/object.cc PROPERTIES OBJECT_DEPENDS "${bpf_objects}"
                             COMPILE_DEFINITIONS BPF_OBJECTS="${CMAKE_CURRENT_BINARY_DIR}")
+
+# The flame graph's page.
+find_program(ESBUILD esbuild REQUIRED)
+set(web ${PROJECT_SOURCE_DIR}/web)
+set(flame_script ${CMAKE_CURRENT_BINARY_DIR}/flame.js)
+file(GLOB web_sources CONFIGURE_DEPENDS ${web}/*.ts)
+add_custom_command(
+  OUTPUT ${flame_script}
+  COMMAND ${ESBUILD} ${web}/flame.ts --bundle --minify --log-level=warning --outfile=${flame_script}
+  DEPENDS ${web_sources}
+  VERBATIM)
+set_source_files_properties(report/flame_pictures.cc PROPERTIES
+                            OBJECT_DEPENDS "${flame_script};${web}/flame.html"
+                            COMPILE_DEFINITIONS "FLAME_SCRIPT=\"${flame_script}\";FLAME_PAGE=\"${web}/flame.html\"")
 
 add_executable(latescope $<TARGET_OBJECTS:ls_cli>)
 target_link_libraries(latescope PRIVATE ls_cli)

@@ -18,6 +18,8 @@ enum ls_ring_id {
   LS_RING_EXEC,
   LS_RING_EXIT,
   LS_RING_RENAME,
+  LS_RING_SAMPLE, /* This and the next hold struct ls_user_record. */
+  LS_RING_USER_STACK, /* Its programs run with interrupts off, or within the scheduler. */
   LS_RING_COUNT,
 };
 
@@ -25,7 +27,12 @@ enum {
   /* No record is larger. A record that starts near the end of a ring runs on into this much
    * slack instead of wrapping. */
   LS_RECORD_MAX = 512,
-  LS_STACK_DEPTH = 48,
+  LS_STACK_DEPTH = 62,
+  LS_SAMPLE_DEPTH = 127, /* The kernel's default limit. */
+  LS_USER_STACK_BYTES = 1 << 17,
+  LS_SNAPSHOT_MAX = LS_USER_STACK_BYTES + 8192, /* LS_RECORD_MAX for the last two rings. */
+  LS_REGISTERS = 17,
+  LS_USER_SITES = 1024,
   LS_STACK_SLOTS = 64,
   LS_NAME_SIZE = 16,
   LS_PATH_SIZE = 256,
@@ -35,13 +42,23 @@ enum {
   LS_ANY_CPU = 0xffff,
 };
 
+static inline __u32 ls_record_max(enum ls_ring_id id) {
+  return id >= LS_RING_SAMPLE ? LS_SNAPSHOT_MAX : LS_RECORD_MAX;
+}
+
 /* Read-only in the programs, so the verifier removes the code that is not used. */
 struct ls_options {
   __u32 ring_offset[LS_RING_COUNT]; /* From the start of struct ls_cpu. */
   __u32 ring_size[LS_RING_COUNT];   /* A power of two. */
   __u32 pid_namespace;              /* The inode of the recorder's. */
   __u32 all_subjects;
+  __u32 faults;
+  __u32 user_stacks; /* enum ls_user_stacks. */
+  __u32 dense_waits; /* Copy the user stacks of more waits. */
 };
+
+/* How a program comes to run in a thread that has just been switched to. */
+enum ls_user_stacks { LS_USER_STACKS_OFF, LS_USER_STACKS_BY_IPI, LS_USER_STACKS_BY_HOOK };
 
 enum ls_role {
   LS_ROLE_DEFAULT,
@@ -74,6 +91,22 @@ struct ls_stack_cache {
   __u64 sites[LS_STACK_SLOTS];
 };
 
+/* A thread, a place in its code and stack, and a rough length of wait. */
+struct ls_user_site {
+  __u64 site;
+  __u32 longest_us;
+  __u16 waited_16us; /* Since its stack was last copied. */
+  __u16 copies;
+};
+
+/* The user stack that is to be copied as soon as its thread's memory can be read. */
+struct ls_wanted_stack {
+  __u64 place; /* 0 if none is. */
+  __u64 site;
+  __u64 occasion;
+  __u64 spent_until;
+};
+
 /* The head of a CPU's map value. The rings' bytes follow it. */
 struct ls_cpu {
   struct ls_ring rings[LS_RING_COUNT];
@@ -82,6 +115,8 @@ struct ls_cpu {
   __u32 softirq_tid; /* One more than the thread under the running softirq; 0 if none runs. */
   struct ls_stack_cache wait_stacks;
   struct ls_stack_cache send_stacks;
+  struct ls_wanted_stack wanted;
+  struct ls_user_site user_sites[LS_USER_SITES];
 };
 
 enum ls_record_type {
@@ -101,6 +136,9 @@ enum ls_record_type {
   LS_EXIT,
   LS_RENAME,
   LS_STACK,
+  LS_SAMPLE,
+  LS_USER_STACK,
+  LS_SAME_USER_STACK,
 };
 
 struct ls_record {
@@ -111,7 +149,7 @@ struct ls_record {
   __u32 tid;   /* As the kernel's first PID namespace numbers it. */
 };
 
-/* The values of these three are stored in traces: add to them, never renumber. */
+/* The values of these four are stored in traces: add to them, never renumber. */
 enum ls_state {
   LS_STATE_RUNNABLE,
   LS_STATE_THROTTLED,
@@ -124,6 +162,8 @@ enum ls_state {
 };
 
 enum ls_context { LS_CONTEXT_TASK, LS_CONTEXT_SOFTIRQ, LS_CONTEXT_IRQ, LS_CONTEXT_TIMER };
+
+enum ls_occasion { LS_OF_WAIT, LS_OF_IPI_SEND };
 
 enum ls_irq_kind {
   LS_IRQ_DEVICE,
@@ -205,6 +245,28 @@ struct ls_rename {
 struct ls_stack {
   struct ls_record head;
   __u64 frames[LS_STACK_DEPTH]; /* As many as `words` leaves room for. */
+};
+
+/* By itself, LS_SAME_USER_STACK: a wait at a site whose stack was copied before. */
+struct ls_user_record {
+  struct ls_record head; /* small is enum ls_occasion; words is not used. */
+  __u64 site;
+  __u64 size; /* Of the whole record, a multiple of 8. */
+};
+
+/* LS_SAMPLE and LS_USER_STACK. It never leaves the recorder's memory. */
+struct ls_snapshot {
+  struct ls_user_record record;
+  __u32 visible_pid; /* 0 if the thread has no user stack now. */
+  __u32 visible_tid;
+  __u32 own_pid;
+  __u32 kernel_depth;
+  __u64 registers[LS_REGISTERS]; /* In DWARF's order. */
+  __u64 address;                 /* Of the first byte copied. */
+  __u64 bytes;
+  __u64 top; /* Where the first thread's stack began, if this is that stack. */
+  __u64 kernel_frames[LS_SAMPLE_DEPTH];
+  /* The stack's bytes follow. */
 };
 
 /* A subject has loaded the marker library. Sent through a BPF ring buffer, to wake the recorder. */

@@ -18,12 +18,12 @@ void merge(Part& total, Part piece, Nanos Part::*weight) {
   const Nanos ns = total.ns + piece.ns;
   const uint64_t count = total.count + piece.count;
   const bool mixed = total.mixed || total.source != piece.source || total.syscall != piece.syscall;
-  const StackId any_stack = std::max(total.stack, piece.stack);
+  const StackId any_stack = std::max(total.stacks.kernel, piece.stacks.kernel);
   if (piece.*weight > total.*weight) total = std::move(piece);
   total.ns = ns;
   total.count = count;
   total.mixed = mixed;
-  if (total.stack == StackId{} && !mixed) total.stack = any_stack;
+  if (total.stacks.kernel == StackId{} && !mixed) total.stacks.kernel = any_stack;
 }
 
 // The part that says most about where the time went: the largest of the largest kind.
@@ -35,7 +35,7 @@ const Part& dominant(const Budget& budget) {
   });
 }
 
-Part part_of_interrupt(const Slice& slice) {
+Part part_of_interrupt(const Model& model, const Slice& slice) {
   if (slice.activity != Activity::kIrq) return {.kind = kSoftirq, .count = 1, .source = slice.name};
   Part part{.kind = kIrq, .count = 1, .source = slice.name};
   if (slice.irq_kind == LS_IRQ_RESCHEDULE || slice.irq_kind == LS_IRQ_CALL) part.kind = kIpi;
@@ -43,7 +43,8 @@ Part part_of_interrupt(const Slice& slice) {
   part.culprit = slice.sender.task;
   part.cpu = slice.sender_cpu;
   part.syscall = slice.sender.syscall;
-  part.stack = slice.sender.stack;
+  part.stacks = {slice.sender.stack, model.sender_stack(part.culprit, slice.sender.stack)};
+  part.culprit_stacks = part.stacks;
   return part;
 }
 
@@ -115,7 +116,7 @@ class Splitter {
     const bool rival_work = slice.activity == Activity::kOwnSoftirq && !is_own &&
                             slice.task != TaskId{} && !model_.task(slice.task).is_kernel;
     if (slice.activity != Activity::kTask && !rival_work) {
-      Part part = part_of_interrupt(slice);
+      Part part = part_of_interrupt(model_, slice);
       if (slice.activity == Activity::kOwnSoftirq) part.count = 0;
       return add(std::move(part), from, to);
     }
@@ -158,7 +159,8 @@ class Splitter {
               .source = wait.wake_source,
               .syscall = wait.syscall,
               .object = wait.object,
-              .stack = wait.stack,
+              .stacks = wait.stacks,
+              .user_stack_is_inferred = wait.user_stack_is_inferred,
               .waker = wait.waker};
     if (kind.follow_waker && !is_waiter(wait.waker)) follow(part, from, to);
     add(std::move(part), from, to);
@@ -185,7 +187,9 @@ class Splitter {
     const bool is_answerable = last.kind != kIrq && last.kind != kSoftirq && last.kind != kIpi &&
                                last.kind != kTlbShootdown && last.kind != kIdleExit &&
                                last.kind != kUnexplained;
-    if (is_answerable && !is_waiter(last.task)) part.culprit = last.task;
+    if (!is_answerable || is_waiter(last.task)) return;
+    part.culprit = last.task;
+    part.culprit_stacks = last.task == part.waker ? cause.stacks : cause.culprit_stacks;
   }
 
   const Model& model_;

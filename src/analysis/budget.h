@@ -32,9 +32,11 @@ struct Part {
   StringId source{};      // The interrupt, softirq or called function.
   StringId syscall{};     // The thread's own; for an IPI, the sender's.
   uint64_t object = 0;
-  StackId stack{};
+  Stacks stacks{};        // As `syscall`.
+  bool user_stack_is_inferred = false;
   TaskId waker{};
   std::vector<Link> chain = {};
+  Stacks culprit_stacks{};  // If the culprit was itself in a wait, or sent an IPI.
 };
 
 using Budget = std::vector<Part>;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/excess.h"
+
 namespace latescope {
 namespace {
 
@@ -65,7 +67,10 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .syscall = std::string(dictionary.text(part.syscall)),
               .object = part.object,
               .waker = info_of(model, part.waker, part.at),
-              .stack = dictionary.frames(part.stack)};
+              .stack = dictionary.frames(part.stacks),
+              .user_stack_is_inferred = part.user_stack_is_inferred,
+              .culprit_stack = dictionary.frames(part.culprit_stacks),
+ .functions = {}};
   for (const Link& link : part.chain) {
     cause.chain.push_back(
         {info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});
@@ -75,7 +80,7 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
 
 }  // namespace
 
-Finding describe(const Model& model, const StallGroup& group) {
+Finding describe(const Model& model, const StallGroup& group, Nanos sample_period) {
   const Occurrence& worst = group.worst.occurrence;
   const Baseline& baseline = *group.worst.baseline;
   Finding finding{.kind = worst.kind,
@@ -92,6 +97,7 @@ Finding describe(const Model& model, const StallGroup& group) {
                   .causes = {}};
   for (const RankedPart& part : group.worst.parts)
     finding.causes.push_back(cause_of(model, part, worst));
+  add_sampled_evidence(model.dictionary(), group, sample_period, finding.causes.front());
   return finding;
 }
 

@@ -7,6 +7,6 @@
 namespace latescope {
 
 // The model must have had the whole trace: a culprit may start its programs after the stall.
-Finding describe(const Model& model, const StallGroup& group);
+Finding describe(const Model& model, const StallGroup& group, Nanos sample_period);
 
 }  // namespace latescope

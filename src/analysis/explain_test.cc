@@ -41,7 +41,7 @@ TEST(Explain, GroupsByVerdictAndPutsTheWorstFirst) {
   EXPECT_EQ(verdict_of(findings[0]), "preempted by once");
   EXPECT_EQ(findings[1].occurrences, 3U);
   EXPECT_EQ(findings[1].duration, 320 * kUs);
-  EXPECT_EQ(story.explain({.top = 1}).findings_omitted, 1U);
+  EXPECT_EQ(must(explain(must(open_bytes(story.bytes())), {}, 1)).findings_omitted, 1U);
   EXPECT_EQ(verdict_of(story.only_finding({.over = 500 * kUs})), "preempted by once");
   EXPECT_EQ(verdict_of(story.only_finding({.range = {0, findings[0].start - kUs}})),
             "preempted by often");

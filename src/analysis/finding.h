@@ -7,6 +7,7 @@
 
 #include "analysis/cause.h"
 #include "model/occurrence.h"
+#include "trace/dictionary.h"
 
 namespace latescope {
 
@@ -22,6 +23,13 @@ struct Hop {
   TaskInfo task;
   CauseKind kind{};
   Nanos ns = 0;
+};
+
+// A function that the slow occurrences spent more time in, callees included, than typical ones.
+struct ExcessFunction {
+  std::string name;
+  Nanos ns = 0;  // In each occurrence, on average.
+  uint64_t samples = 0;
 };
 
 struct Cause {
@@ -42,7 +50,10 @@ struct Cause {
   std::string syscall;
   uint64_t object = 0;
   std::optional<TaskInfo> waker;
-  std::vector<std::string> stack;
+  std::vector<Frame> stack;
+  bool user_stack_is_inferred = false;
+  std::vector<Frame> culprit_stack;
+  std::vector<ExcessFunction> functions;  // For running.
 
   bool is_inferred() const {
     return inferred_ns > 0 || kind == CauseKind::kIdleExit ||

@@ -12,6 +12,14 @@ Nanos overlap(Nanos start, Nanos end, const Occurrence& other) {
   return std::max<Nanos>(0, std::min(end, other.end) - std::max(start, other.start));
 }
 
+std::span<const CpuSample> samples_behind(const Model& model, const Occurrence& occurrence, const Part& verdict) {
+  if (verdict.kind == CauseKind::kRunning) {
+    return model.task(occurrence.task).samples.within(occurrence.start, occurrence.end);
+  }
+  if (!verdict.chain.empty() && verdict.chain.back().kind != CauseKind::kRunning) return {};
+  return model.task(verdict.culprit).samples.within(verdict.at - verdict.longest, verdict.at);
+}
+
 }  // namespace
 
 // How much of the occurrence is a stall that an inner or an earlier span has answered for.
@@ -27,8 +35,11 @@ Nanos Stalls::already_reported(const Thread& thread, const Occurrence& occurrenc
 
 void Stalls::observe(const Occurrence& occurrence) {
   const Baseline& baseline = baselines_.of(occurrence);
-  if (occurrence.duration() <= baseline.slight_threshold) return;
   const bool is_span = occurrence.kind == SubjectKind::kSpan;
+  if (occurrence.duration() <= baseline.slight_threshold) {
+    if (!is_span) return;
+    return typical_samples_[occurrence.name].add(model_.task(occurrence.task).samples.within(occurrence.start, occurrence.end));
+  }
   Thread* thread = baselines_.has_spans(occurrence.task) ? &threads_[occurrence.task] : nullptr;
   const Nanos reported = thread != nullptr ? already_reported(*thread, occurrence) : 0;
   const Nanos left = occurrence.duration() - reported;
@@ -42,6 +53,8 @@ void Stalls::observe(const Occurrence& occurrence) {
   const bool is_sent = verdict.culprit != TaskId{} && (verdict.kind == CauseKind::kTlbShootdown ||
                                                        verdict.kind == CauseKind::kIpi);
   if (left <= baseline.threshold && !is_sent) return;
+  const auto samples = samples_behind(model_, occurrence, verdict);
+  stall.samples.assign(samples.begin(), samples.end());
   if (is_span) {
     std::erase_if(thread->held, [&](const Stall& held) {
       return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) >
@@ -74,6 +87,7 @@ void Stalls::commit(Stall stall) {
                verdict.kind, model_.task(verdict.culprit).name_at(verdict.at)}];
   if (group.baselines.insert(stall.baseline).second) group.population += stall.baseline->population;
   if (baselines_.is_first(occurrence)) ++group.first_occurrences;
+  group.samples.add(stall.samples);
   if (group.occurrences++ == 0 || stall.excess() > group.worst.excess())
     group.worst = std::move(stall);
 }
@@ -84,7 +98,12 @@ std::vector<StallGroup> Stalls::finish() {
   }
   std::vector<StallGroup> groups;
   groups.reserve(groups_.size());
-  for (auto& [key, group] : groups_) groups.push_back(std::move(group));
+  for (auto& [key, group] : groups_) {
+    if (group.worst.parts.front().kind == CauseKind::kRunning) {
+      group.typical_samples = typical_samples_[group.worst.occurrence.name];
+    }
+    groups.push_back(std::move(group));
+  }
   std::ranges::sort(groups, {}, [](const StallGroup& group) {
     const Occurrence& worst = group.worst.occurrence;
     return std::tuple(-group.worst.excess(), worst.start, worst.task, worst.kind, worst.name);

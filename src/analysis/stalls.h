@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <map>
 #include <tuple>
 #include <vector>
 
@@ -11,10 +12,22 @@
 
 namespace latescope {
 
+// How often each stack was sampled, over some occurrences.
+struct SampleCounts {
+  std::map<Stacks, uint64_t> stacks;
+  uint64_t occurrences = 0;
+
+  void add(std::span<const CpuSample> samples) {
+    for (const CpuSample& sample : samples) ++stacks[sample.stacks];
+    ++occurrences;
+  }
+};
+
 struct Stall {
   Occurrence occurrence;
   const Baseline* baseline = nullptr;
   std::vector<RankedPart> parts;
+  std::vector<CpuSample> samples = {};  // Of the culprit; for running, of the subject.
 
   // A wait for a CPU is lost in full when that is what is usual.
   Nanos excess() const {
@@ -31,6 +44,8 @@ struct StallGroup {
   uint64_t first_occurrences = 0;  // Those that were their thread's first of the span.
   uint64_t population = 0;         // Of all the baselines that its stalls were judged by.
   absl::flat_hash_set<const Baseline*> baselines;
+  SampleCounts samples;
+  SampleCounts typical_samples;
 };
 
 class Stalls {
@@ -60,6 +75,7 @@ class Stalls {
   const Model& model_;
   const Baselines& baselines_;
   absl::flat_hash_map<TaskId, Thread> threads_;
+  absl::flat_hash_map<StringId, SampleCounts> typical_samples_;  // By span.
   // The subject (its kind, name, and thread or thread's name), then the verdict's kind and culprit.
   absl::flat_hash_map<std::tuple<SubjectKind, StringId, TaskId, StringId, CauseKind, StringId>,
                       StallGroup>

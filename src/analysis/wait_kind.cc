@@ -14,13 +14,10 @@ struct Evidence {
   std::string_view call;
   std::string_view source;
   bool in_fault;
+  std::vector<std::string_view> frames;
 
   bool has_frame(std::initializer_list<std::string_view> names) const {
-    const auto index = static_cast<size_t>(wait.stack);
-    return index < dictionary.stacks.size() &&
-           std::ranges::any_of(dictionary.stacks[index], [&](StringId frame) {
-             return is_one_of(dictionary.text(frame), names);
-           });
+    return std::ranges::any_of(frames, [&](std::string_view frame) { return is_one_of(frame, names); });
   }
   bool by_softirq(std::initializer_list<std::string_view> names) const {
     return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ && is_one_of(source, names);
@@ -90,7 +87,8 @@ WaitKind classify_wait(const Model& model, const Task& task, const Segment& wait
                       model.task(wait.waker),
                       dictionary.text(wait.syscall),
                       dictionary.text(wait.wake_source),
-                      is_in_fault(task, wait.start)};
+                      is_in_fault(task, wait.start),
+ dictionary.functions(wait.stacks.kernel)};
   // Its waker sent the signal to continue, which need not be who stopped it.
   if (wait.state == LS_STATE_STOPPED) return {kStopped};
   if (seen.has_frame({"get_signal"})) return {kStopped};  // The cgroup freezer.

@@ -2,11 +2,27 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 
 namespace latescope {
+namespace {
+
+template <class Take>
+Result<> for_each_piece(int fd, Take take) {
+  std::array<char, 65536> buffer;
+  while (true) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
+    if (count < 0) return fail_errno("cannot read");
+    if (count == 0) return {};
+    LS_TRY(take(std::string_view(buffer.data(), count)));
+  }
+}
+
+}  // namespace
 
 Fd::~Fd() {
   if (fd_ >= 0) close(fd_);
@@ -16,6 +32,33 @@ Result<Fd> Fd::open(const std::string& path, int flags, mode_t mode) {
   const int fd = ::open(path.c_str(), flags | O_CLOEXEC, mode);
   if (fd < 0) return fail_errno("cannot open {}", path);
   return Fd(fd);
+}
+
+Result<Fd> Fd::open_regular(const std::string& path, int flags) {
+  LS_LET(found, open(path, O_PATH | flags));
+  struct stat status {};
+  if (fstat(found.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    return fail("{} is not a regular file", path);
+  }
+  return open(found.path(), O_RDONLY);
+}
+
+Result<Fd> Fd::temporary() {
+  std::error_code error;
+  const std::filesystem::path directory = std::filesystem::temp_directory_path(error);
+  if (error) return fail("cannot use the temporary directory: {}", error.message());
+  std::string name = directory / "latescope-XXXXXX";
+  Fd file(mkostemp(name.data(), O_CLOEXEC));
+  if (!file) return fail_errno("cannot create a file in {}", directory.string());
+  unlink(name.c_str());
+  return file;
+}
+
+Result<Fd> Fd::holding(std::string_view bytes) {
+  Fd file(memfd_create("latescope", MFD_CLOEXEC));
+  if (!file) return fail_errno("cannot make a file in memory");
+  LS_TRY(write_all(file.get(), bytes));
+  return file;
 }
 
 Mapping::~Mapping() {
@@ -33,13 +76,15 @@ Result<Mapping> Mapping::of(int fd, size_t size, int flags) {
 
 Result<std::string> read_all(int fd) {
   std::string bytes;
-  std::array<char, 65536> buffer;
-  while (true) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
-    if (count < 0) return fail_errno("cannot read");
-    if (count == 0) return bytes;
-    bytes.append(buffer.data(), count);
-  }
+  LS_TRY(for_each_piece(fd, [&](std::string_view piece) {
+    bytes += piece;
+    return Result<>();
+  }));
+  return bytes;
+}
+
+Result<> copy_all(int from, int to) {
+  return for_each_piece(from, [&](std::string_view piece) { return write_all(to, piece); });
 }
 
 Result<std::string> read_file(const std::string& path) {

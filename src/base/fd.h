@@ -40,6 +40,15 @@ class Fd {
   // Always close-on-exec.
   static Result<Fd> open(const std::string& path, int flags, mode_t mode = 0);
 
+  // For reading. Anything else there, such as a pipe or a device, is not even opened.
+  static Result<Fd> open_regular(const std::string& path, int flags = 0);
+  // A file with no name, in the temporary directory.
+  static Result<Fd> temporary();
+  // A file in memory.
+  static Result<Fd> holding(std::string_view bytes);
+
+  // A name for the file, which lasts while this is open.
+  std::string path() const { return fmt::format("/proc/self/fd/{}", fd_); }
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 
@@ -79,5 +88,6 @@ std::string read_setting(const std::string& path);
 // Fewer than `size` bytes only at the end of the file.
 Result<std::string> read_at(int fd, uint64_t offset, size_t size);
 Result<> write_all(int fd, std::string_view bytes);
+Result<> copy_all(int from, int to);
 
 }  // namespace latescope

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +25,17 @@ std::string format_bytes(uint64_t bytes);
 // "sh, grep and awk".
 std::string format_list(const std::vector<std::string>& items);
 
+inline std::string_view file_name_of(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+// Nothing unless all of the text is one, in decimal.
+template <class Integer = uint64_t>
+std::optional<Integer> whole_number(std::string_view text) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
 // A whole number above 0.
 Result<uint64_t> parse_count(std::string_view text);
 // Bytes, above 0: "4096", "512K", "16M".

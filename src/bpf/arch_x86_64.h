@@ -9,10 +9,10 @@
 #include "bpf/kernel.h"
 
 struct pt_regs {
-  unsigned long ax, dx, si, di, bx, orig_ax;
+  unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip, orig_ax;
 } __attribute__((preserve_access_index));
 
-enum { TS_COMPAT = 0x2, X86_PF_WRITE = 0x2 };
+enum { TS_COMPAT = 0x2, X86_PF_WRITE = 0x2, RED_ZONE = 128 };
 
 /* x86 keeps stores in order, so only the compiler needs telling. */
 #define STORE_RELEASE(word, value)       \
@@ -36,6 +36,17 @@ static __always_inline __u16 syscall_in_progress(struct task_struct* task, struc
 
 static __always_inline __u64 first_argument(struct pt_regs* regs) { return regs->di; }
 static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs->si; }
+
+static __always_inline __u64 stack_pointer(struct pt_regs* regs) { return regs->sp; }
+static __always_inline __u64 instruction_pointer(struct pt_regs* regs) { return regs->ip; }
+static __always_inline __u64 thread_pointer(struct task_struct* task) { return task->thread.fsbase; }
+
+static __always_inline void copy_registers(__u64* to, struct pt_regs* regs) {
+  const __u64 values[LS_REGISTERS] = {regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di,
+      regs->bp, regs->sp, regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
+      regs->r15, regs->ip};
+  __builtin_memcpy(to, values, sizeof(values));
+}
 
 static __always_inline bool is_user_address(__u64 address) { return (__s64)address >= 0; }
 static __always_inline bool is_write_fault(__u64 error_code) { return error_code & X86_PF_WRITE; }

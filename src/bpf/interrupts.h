@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/stacks.h"
-#include "bpf/tasks.h"
+#include "bpf/user_stacks.h"
 
 /* The recorder does not read past an open record, so the exit can still complete it. */
 static __always_inline void open_interrupt(struct ls_cpu* cpu, enum ls_ring_id id, __u32 tid,
@@ -63,6 +63,9 @@ INTERRUPT(call_function_single, LS_IRQ_CALL, 0)
 INTERRUPT(irq_work, LS_IRQ_WORK, 0)
 INTERRUPT(x86_platform_ipi, LS_IRQ_PLATFORM, 0)
 
+SEC("tp_btf/irq_work_entry")
+int copy_by_ipi(__u64* ctx) { return copy_wanted_stack(); }
+
 SEC("tp_btf/softirq_exit")
 int on_softirq_exit(__u64* ctx) {
   struct ls_cpu* cpu = this_cpu();
@@ -112,6 +115,7 @@ static __always_inline int ipi_send(void* ctx, __u32 target_cpu, __u64 function)
   const __u16 call = syscall_in_progress(task, user_registers(task));
   /* One call can send from several places, so a burst shares a stack for 17 ms at most. */
   const __u64 site = mix(mix(mix(call, tid), function), ts >> 24);
+  const bool is_new = !has_stack(&cpu->send_stacks, site);
   const __u32 stack = take_stack(ctx, NULL, cpu, LS_RING_IPI_SEND, &cpu->send_stacks, site, ts);
   struct ls_ipi_send* record = reserve(cpu, LS_RING_IPI_SEND, ts);
   if (!record) return 0;
@@ -119,6 +123,7 @@ static __always_inline int ipi_send(void* ctx, __u32 target_cpu, __u64 function)
   record->target_cpu = target_cpu;
   record->stack = stack;
   publish(cpu, LS_RING_IPI_SEND, record, sizeof(*record), LS_IPI_SEND, ts, tid, call);
+  if (is_new && stack != 0) note_send(ctx, cpu, task, ts);
   return 0;
 }
 

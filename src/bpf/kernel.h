@@ -18,6 +18,8 @@ enum {
   TASK_DEAD = 0x80,
   TASK_WAKING = 0x200,
   TASK_NOLOAD = 0x400,
+  PF_EXITING = 0x4,
+  PF_IO_WORKER = 0x10,
   PF_KTHREAD = 0x00200000,
   MAX_RT_PRIO = 100,
   MAX_PID_NS_LEVEL = 32,
@@ -76,6 +78,12 @@ struct thread_info {
   __u32 status;
   __u32 cpu;
 };
+struct mm_struct {
+  unsigned long start_stack;
+};
+struct thread_struct {
+  unsigned long fsbase;
+};
 struct task_struct {
   struct thread_info thread_info;
   unsigned int __state;
@@ -85,6 +93,8 @@ struct task_struct {
   unsigned int cpu;
   int prio;
   struct sched_entity se;
+  struct mm_struct* mm;
+  unsigned int in_execve : 1;
   unsigned int in_iowait : 1;
   int exit_code;
   int pid;
@@ -96,6 +106,7 @@ struct task_struct {
   struct pid* thread_pid;
   struct files_struct* files;
   char comm[16];
+  struct thread_struct thread;
 };
 struct linux_binprm {
   const char* filename;

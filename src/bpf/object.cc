@@ -1,18 +1,12 @@
 #include "bpf/object.h"
 
-#define EMBED(name)                                                                         \
-  asm(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS "/" #name \
-      ".bpf.o\"\n" #name "_end:\n.popsection");                                             \
-  extern "C" [[gnu::visibility("hidden")]] const char name##_start[], name##_end[]
+#include "base/embed.h"
 
-EMBED(plain);
-EMBED(casting);
+LS_EMBED(plain_object, BPF_OBJECTS "/plain.bpf.o")
+LS_EMBED(casting_object, BPF_OBJECTS "/casting.bpf.o")
 
 namespace latescope {
 
-std::string_view bpf_object_bytes(bool can_cast) {
-  return can_cast ? std::string_view(casting_start, casting_end)
-                  : std::string_view(plain_start, plain_end);
-}
+std::string_view bpf_object_bytes(bool can_cast) { return can_cast ? casting_object() : plain_object(); }
 
 }  // namespace latescope

@@ -33,7 +33,7 @@ static __always_inline void* record_at(struct ls_cpu* cpu, enum ls_ring_id id, _
 static __always_inline void* reserve(struct ls_cpu* cpu, enum ls_ring_id id, __u64 ts) {
   struct ls_ring* ring = &cpu->rings[id];
   const __u64 head = ring->head;
-  if (__builtin_expect(head - ring->tail <= options.ring_size[id] - LS_RECORD_MAX, 1)) {
+  if (__builtin_expect(head - ring->tail <= options.ring_size[id] - ls_record_max(id), 1)) {
     return record_at(cpu, id, head);
   }
   if (ring->lost == ring->lost_seen) ring->first_lost_ts = ts;

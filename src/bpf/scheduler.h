@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/stacks.h"
-#include "bpf/tasks.h"
+#include "bpf/user_stacks.h"
 
 /* A task's wait_stamp is when it left the CPU, in units of 1,024 ns, above one of these. */
 enum { NO_WAIT, WAIT_INTERRUPTIBLE, WAIT_OTHER, WAIT_KIND_BITS = 2, WAIT_KIND_MASK = 3 };
@@ -115,7 +115,9 @@ int on_switch(__u64* ctx) {
     if (__builtin_expect(slot->tid != next_tid, 0)) describe(cpu, LS_RING_SCHED, ts, next);
     const __u32 left = slot->wait_stamp;
     const __u32 kind = left & WAIT_KIND_MASK;
-    if (kind != NO_WAIT && wait_stamp(ts) + WAIT_KIND_MASK - left >= LONG_WAIT) {
+    const __u32 waited = wait_stamp(ts) + WAIT_KIND_MASK - left;
+    if (kind != NO_WAIT && waited >= LONG_WAIT) {
+      note_long_wait(ctx, cpu, next, ts, waited >> WAIT_KIND_BITS);
       const __u64 site = kind == WAIT_INTERRUPTIBLE ? wait_site(next) : UNCACHED_SITE;
       stack = take_stack(NULL, next, cpu, LS_RING_SCHED, &cpu->wait_stacks, site, ts);
     }

@@ -15,18 +15,30 @@ static __always_inline __u64 mix(__u64 hash, __u64 value) {
   return (hash ^ value ^ (value >> 32)) * 0x9e3779b97f4a7c15ULL + 1;
 }
 
+/* Allows one use in each `interval` on average, after `burst` at once. */
+static __always_inline bool spend(__u64* spent_until, __u64 ts, __u64 interval, __u64 burst) {
+  if (*spent_until > ts + burst * interval) return false;
+  *spent_until = (*spent_until > ts ? *spent_until : ts) + interval;
+  return true;
+}
+
+static __always_inline __u32 slot_for(__u64 site) { return (site >> 40) % LS_STACK_SLOTS; }
+
+static __always_inline bool has_stack(struct ls_stack_cache* cache, __u64 site) {
+  return site != UNCACHED_SITE && cache->sites[slot_for(site)] == site;
+}
+
 /* One more than the slot that holds the stack of `task`, or with no task of the program's own
  * context; 0 if there is none. */
 static __always_inline __u32 take_stack(void* ctx, struct task_struct* task, struct ls_cpu* cpu,
                                         enum ls_ring_id id, struct ls_stack_cache* cache,
                                         __u64 site, __u64 ts) {
-  const __u32 index = (site >> 40) % LS_STACK_SLOTS;
-  if (site != UNCACHED_SITE && cache->sites[index] == site) return index + 1;
-  if (cache->spent_until > ts + (__u64)STACK_BURST * STACK_INTERVAL_NS) {
+  const __u32 index = slot_for(site);
+  if (has_stack(cache, site)) return index + 1;
+  if (!spend(&cache->spent_until, ts, STACK_INTERVAL_NS, STACK_BURST)) {
     cpu->rings[id].stacks_skipped++;
     return 0;
   }
-  cache->spent_until = (cache->spent_until > ts ? cache->spent_until : ts) + STACK_INTERVAL_NS;
 
   struct ls_stack* record = reserve(cpu, id, ts);
   if (!record) return 0;

@@ -11,7 +11,7 @@ struct {
 
 /* The fault tracepoints fire before the handler turns interrupts back on. */
 static __always_inline int fault(__u64* ctx, struct task_struct* task, __u16 flags) {
-  struct ls_cpu* cpu = this_cpu();
+  struct ls_cpu* cpu = options.faults ? this_cpu() : NULL;
   if (!cpu) return 0;
   write_value(cpu, LS_RING_SCHED, LS_FAULT, bpf_ktime_get_ns(), task->pid,
               flags | (is_write_fault(ctx[2]) ? LS_FAULT_WRITE : 0), (__s64)ctx[0]);

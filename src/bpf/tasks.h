@@ -44,6 +44,9 @@ static __always_inline struct upid* id_at(struct pid* pid, __u32 level) {
          (__u64)level * bpf_core_type_size(struct upid);
 }
 
+/* In the task's own PID namespace. */
+static __always_inline struct upid* own_id(struct pid* pid) { return id_at(pid, BPF_CORE_READ(pid, level)); }
+
 /* The id that the user's own ps shows; 0 if it shows none. */
 static __noinline __u32 visible_id(__u64 address) {
   struct pid* pid = (struct pid*)address;
@@ -58,7 +61,7 @@ static __noinline __u32 visible_id(__u64 address) {
 /* Fills in all but the head, and returns the LS_TASK_* flags. */
 static __always_inline __u16 fill_task(struct ls_task* record, struct task_struct* task) {
   struct pid* pid = BPF_CORE_READ(task, thread_pid);
-  struct upid* own = id_at(pid, BPF_CORE_READ(pid, level));
+  struct upid* own = own_id(pid);
   record->birth = task->start_time;
   record->process = task->tgid;
   record->parent_process = BPF_CORE_READ(task, real_parent, tgid);

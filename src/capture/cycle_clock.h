@@ -14,6 +14,8 @@ class CycleClock {
   // Call before converting each batch.
   void calibrate();
 
+  double nanos_per_cycle() const { return nanos_per_cycle_; }
+
   // Negative for a count that is hours from now, and so no true reading.
   Nanos to_nanos(uint64_t cycles) const {
     constexpr int64_t kFar = int64_t{1} << 45;

@@ -9,7 +9,7 @@
 #include "capture/kernel_features.h"
 #include "capture/kernel_programs.h"
 #include "capture/machine.h"
-#include "capture/perf_event.h"
+#include "capture/mapping_feed.h"
 #include "symbols/kernel_symbols.h"
 
 namespace latescope {
@@ -47,9 +47,11 @@ void check_programs(Checklist& list) {
   const Result<> attached = programs ? (*programs)->attach() : outcome_of(programs);
   list.need("tracing programs", attached, "they load and attach, for --detail lean and full");
   if (!attached) return;
-  const std::string& refusal = (*programs)->fault_end_refusal();
-  list.want("page fault lengths", refusal.empty(), "measured", "inferred (" + refusal + ")",
-            "allow perf_event_open; a container's seccomp profile may forbid it");
+  const char* remedy = "allow perf_event_open; a container's seccomp profile may forbid it";
+  list.want("page fault lengths", (*programs)->count_fault_ends().has_value(), "measured", "inferred", remedy);
+  // Once a second on no subject, so that it samples nothing.
+  const Result<std::string> clock = (*programs)->sample({1, ~isolated_cpus()});
+  list.want("CPU samples", clock && MappingFeed::open(), "taken by " + clock.value_or(""), "none, and no user stacks", remedy);
 }
 
 void check_tracepoints(Checklist& list, const KernelFeatures& features) {
@@ -58,6 +60,8 @@ void check_tracepoints(Checklist& list, const KernelFeatures& features) {
   list.want("IPI senders", features.traces_calls(), "named for every cross-CPU call",
             features.has_tracepoint("tlb_flush") ? "named for TLB shootdowns only" : "not named",
             "use a kernel with the csd tracepoints (Linux 6.5 and later)");
+  list.want("user stacks of waits", features.way_to_user_stacks() != LS_USER_STACKS_OFF, "recorded",
+            "not recorded", "on a real-time kernel, use one with the sched_exit_tp tracepoint");
 }
 
 // Attaches an empty program to a function that the kernel has only for such trials.
@@ -85,9 +89,7 @@ void check_other_probes(Checklist& list, const KernelFeatures& features) {
         "use a kernel with CONFIG_KPROBE_EVENTS");
   other("uprobes", std::filesystem::exists("/sys/bus/event_source/devices/uprobe", ignored),
         "use a kernel with CONFIG_UPROBE_EVENTS");
-  perf_event_attr cycles{};
-  cycles.type = PERF_TYPE_HARDWARE;
-  cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+  const perf_event_attr cycles = counter_of(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 0);
   other("hardware counters", open_perf_event(cycles, 0, -1).has_value(),
         "use bare metal, or a virtual machine that is given a PMU");
 }

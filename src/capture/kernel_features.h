@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "abi/kernel_rings.h"
 #include "base/fd.h"
+#include "capture/machine.h"
 
 namespace latescope {
 
@@ -19,6 +21,10 @@ class KernelFeatures {
   // The csd tracepoints name the sender and purpose of every cross-CPU call.
   bool traces_calls() const {
     return has_tracepoint("csd_queue_cpu") && has_tracepoint("csd_function_entry");
+  }
+  ls_user_stacks way_to_user_stacks() const {
+    if (!kernel_is_real_time() && has_tracepoint("irq_work_entry")) return LS_USER_STACKS_BY_IPI;
+    return has_tracepoint("sched_exit_tp") ? LS_USER_STACKS_BY_HOOK : LS_USER_STACKS_OFF;
   }
   // The BTF id of a kernel function; negative if it has none.
   int function_id(const char* name) const;

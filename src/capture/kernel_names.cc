@@ -21,10 +21,7 @@ bool is_tracing_frame(std::string_view name) {
 KernelNames::KernelNames(TraceWriter& writer, KernelSymbols symbols)
     : writer_(writer), symbols_(std::move(symbols)), syscalls_(LS_NO_SYSCALL + 1) {
   syscalls_[LS_NO_SYSCALL].known = true;
-  for (const char* name : {"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET",
-                           "SCHED", "HRTIMER", "RCU", "other"}) {
-    softirqs_.push_back(writer_.intern(name));
-  }
+  for (const std::string_view name : kSoftirqNames) softirqs_.push_back(writer_.intern(name));
 }
 
 KernelNames::Syscall KernelNames::look_up_syscall(uint16_t code) {
@@ -64,15 +61,30 @@ KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t
   return {writer_.intern(name), kind};
 }
 
+PlaceId KernelNames::place_at(uint64_t address) {
+  const auto [entry, is_new] = places_.try_emplace(address);
+  if (is_new) entry->second = writer_.intern(Origin::kKernel, symbols_.find(address));
+  return entry->second;
+}
+
+StackId KernelNames::intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut) {
+  // A return address is past its call, and after a last instruction that is the next function.
+  for (const uint64_t address : return_addresses) places.push_back(place_at(address - 1));
+  if (is_cut) places.push_back(writer_.intern(Origin::kNote, kCutFrame));
+  return writer_.intern(places);
+}
+
 StackId KernelNames::stack(std::span<const __u64> return_addresses) {
-  std::vector<StringId> frames;
-  for (const uint64_t address : return_addresses) {
-    // A return address is past its call, and after a last instruction that is the next function.
-    const std::string_view name = symbols_.find(address - 1);
-    if (frames.empty() && is_tracing_frame(name)) continue;
-    frames.push_back(writer_.intern(name.empty() ? "[unknown]" : name));
-  }
-  return writer_.intern(frames);
+  const auto first = std::ranges::find_if(return_addresses, [&](uint64_t address) {
+    return !is_tracing_frame(symbols_.find(address - 1));
+  });
+  return intern({first, return_addresses.end()}, {}, return_addresses.size() == LS_STACK_DEPTH);
+}
+
+StackId KernelNames::sampled_stack(std::span<const __u64> addresses) {
+  if (addresses.empty()) return {};
+  if (symbols_.empty()) return writer_.intern({{writer_.intern(Origin::kKernel, "[kernel]")}});
+  return intern(addresses.subspan(1), {place_at(addresses.front())}, addresses.size() == LS_SAMPLE_DEPTH);
 }
 
 }  // namespace latescope

@@ -36,9 +36,14 @@ class KernelNames {
   StringId softirq(uint16_t vector) const {
     return softirqs_[std::min<size_t>(vector, softirqs_.size() - 1)];
   }
+  // Of a waiting task, or taken within one of our programs.
   StackId stack(std::span<const __u64> return_addresses);
+  // The first address is of the instruction that was interrupted.
+  StackId sampled_stack(std::span<const __u64> addresses);
 
  private:
+  StackId intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut);
+  PlaceId place_at(uint64_t address);
   Syscall look_up_syscall(uint16_t code);
   Interrupt look_up_interrupt(ls_irq_kind kind, uint64_t source);
 
@@ -46,6 +51,7 @@ class KernelNames {
   KernelSymbols symbols_;
   std::vector<Syscall> syscalls_;
   std::vector<StringId> softirqs_;
+  absl::flat_hash_map<uint64_t, PlaceId> places_;
   absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
 };
 

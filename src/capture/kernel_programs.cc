@@ -1,7 +1,6 @@
 #include "capture/kernel_programs.h"
 
 #include <bpf/bpf.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -13,10 +12,9 @@
 #include <cstring>
 #include <optional>
 
+#include "base/text.h"
 #include "bpf/object.h"
 #include "capture/kernel_features.h"
-#include "capture/machine.h"
-#include "capture/perf_event.h"
 
 namespace latescope {
 namespace {
@@ -50,7 +48,14 @@ Failure refusal(std::string_view what) {
   return failure;
 }
 
-bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail) {
+bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail, uint32_t user_stacks) {
+  const std::string_view name = bpf_program__name(program);
+  if (detail == Detail::kSamples) {
+    // Marked programs announce themselves by a fault.
+    return is_one_of(name, {"on_sample", "list_tasks", "on_fork", "on_exec", "on_exit", "on_rename", "on_user_fault"});
+  }
+  if (name == "copy_by_hook") return user_stacks == LS_USER_STACKS_BY_HOOK;
+  if (name == "copy_by_ipi") return user_stacks == LS_USER_STACKS_BY_IPI;
   constexpr std::string_view kPrefix = "tp_btf/";
   const std::string_view section = bpf_program__section_name(program);
   if (!section.starts_with(kPrefix)) return true;
@@ -65,6 +70,7 @@ bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detai
 
 std::optional<LossKind> loss_from_skipping(std::string_view program) {
   if (program.starts_with("send_")) return std::nullopt;  // bpf/interrupts.h says why.
+  if (program.starts_with("copy_")) return LossKind::kUserStacks;
   if (program.starts_with("on_sys_")) return LossKind::kSyscalls;
   if (program.starts_with("on_softirq_")) return LossKind::kSoftirqs;
   if (program == "on_call" || program == "on_shootdown") return LossKind::kIpiSenders;
@@ -80,10 +86,7 @@ size_t round_to_page(size_t size) { return (size + kPage - 1) / kPage * kPage; }
 
 Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   // An offline CPU may come back; a possible one that is not even present rarely does.
-  const CpuSet present = cpus_that_are("present");
-  for (size_t cpu = 0; cpu < present.size(); ++cpu) {
-    if (present[cpu]) cpu_count_ = cpu + 1;
-  }
+  for (const int cpu : members_of(cpus_that_are("present"))) cpu_count_ = cpu + 1;
   if (cpu_count_ == 0) return fail("cannot read /sys/devices/system/cpu/present");
   if (options.ring_bytes > kLargestRing) {
     return fail("a buffer can be at most {} MiB", kLargestRing >> 20);
@@ -95,15 +98,19 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   const size_t calls = options.detail == Detail::kFull ? main : 0;
   std::array<size_t, LS_RING_COUNT> sizes{};
   sizes.fill(main / 16);
-  sizes[LS_RING_SCHED] = main;
-  sizes[LS_RING_SOFTIRQ] = sizes[LS_RING_FAULT_END] = sizes[LS_RING_IPI_SEND] = main / 2;
+  const size_t scheduler = options.detail == Detail::kSamples ? 0 : main;
+  sizes[LS_RING_SCHED] = scheduler;
+  sizes[LS_RING_SOFTIRQ] = sizes[LS_RING_FAULT_END] = sizes[LS_RING_IPI_SEND] = scheduler / 2;
+  sizes[LS_RING_SAMPLE] = options.detail == Detail::kSamples ? main : main / 2;
+  sizes[LS_RING_USER_STACK] = scheduler / 2;
   sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = calls;
 
   size_t offset = round_to_page(sizeof(ls_cpu));
   for (size_t id = 0; id < sizes.size(); ++id) {
     options_.ring_offset[id] = offset;
-    options_.ring_size[id] = std::max(sizes[id], kSmallestRing);
-    offset += options_.ring_size[id] + LS_RECORD_MAX;
+    const size_t largest = ls_record_max(static_cast<ls_ring_id>(id));
+    options_.ring_size[id] = std::max({sizes[id], kSmallestRing, std::bit_ceil(2 * largest)});
+    offset += options_.ring_size[id] + largest;
   }
   cpu_bytes_ = round_to_page(offset);
   return {};
@@ -120,6 +127,10 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("recording needs /proc");
   self->options_.pid_namespace = pid_namespace.st_ino;
   self->options_.all_subjects = options.all_subjects ? 1 : 0;
+  self->options_.faults = options.detail != Detail::kSamples ? 1 : 0;
+  self->options_.user_stacks = features.way_to_user_stacks();
+  self->options_.dense_waits = options.dense_waits ? 1 : 0;
+  self->detail_ = options.detail;
 
   const std::string_view bytes = bpf_object_bytes(features.function_id("bpf_rdonly_cast") > 0);
   self->object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), nullptr));
@@ -127,7 +138,7 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   if (object == nullptr) return refusal("open the tracing programs");
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object) {
-    bpf_program__set_autoload(program, is_wanted(program, features, options.detail));
+    bpf_program__set_autoload(program, is_wanted(program, features, options.detail, self->options_.user_stacks));
   }
   bpf_map* cpus = bpf_object__find_map_by_name(object, "cpus");
   if (bpf_map__set_value_size(cpus, self->cpu_bytes_) != 0 ||
@@ -149,43 +160,61 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
 Result<> KernelPrograms::attach() {
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
-    if (!bpf_program__autoload(program)) continue;
-    if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
-      if (const Result<> attached = attach_fault_end(program); !attached) {
-        fault_end_refusal_ = attached.error().message;
-        fault_counters_.clear();
-      }
-    } else if (bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP) {
-      if (!links_.emplace_back(bpf_program__attach(program))) {
-        return refusal(fmt::format("attach to {}", bpf_program__section_name(program)));
-      }
-      attached_.push_back({program});
+    if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+        bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP) {
+      continue;
     }
+    if (!links_.emplace_back(bpf_program__attach(program))) {
+      return refusal(fmt::format("attach to {}", bpf_program__section_name(program)));
+    }
+    attached_.push_back({program});
   }
   return {};
 }
 
 // Counters for a CPU, unlike those for a task, add nothing to a context switch.
-Result<> KernelPrograms::attach_fault_end(bpf_program* program) {
-  const CpuSet online = cpus_that_are("online");
-  for (size_t cpu = 0; cpu < cpu_count_; ++cpu) {
-    if (!online[cpu]) continue;
-    for (const auto counter : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
-      perf_event_attr attributes{};
-      attributes.type = PERF_TYPE_SOFTWARE;
-      attributes.config = counter;
-      attributes.sample_period = 1;
-      LS_LET(fd, open_perf_event(attributes, -1, static_cast<int>(cpu)));
-      if (ioctl(fd.get(), PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0) {
-        return fail_errno("cannot attach to a fault counter");
-      }
-      fault_counters_.push_back(std::move(fd));
+Result<> KernelPrograms::attach_to_counters(const char* program, const perf_event_attr& attributes, const CpuSet& cpus, std::vector<Fd>& counters) const {
+  const int program_fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
+  std::vector<Fd> opened = std::exchange(counters, {});
+  for (const int cpu : members_of(cpus & cpus_that_are("online"))) {
+    LS_LET(counter, open_perf_event(attributes, -1, cpu));
+    if (ioctl(counter.get(), PERF_EVENT_IOC_SET_BPF, program_fd) != 0) {
+      return fail_errno("cannot attach to a counter");
     }
+    opened.push_back(std::move(counter));
+  }
+  counters = std::move(opened);
+  return {};
+}
+
+Result<> KernelPrograms::count_fault_ends() {
+  fault_counters_.clear();
+  for (const auto counter : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
+    LS_TRY(attach_to_counters("on_fault_end", counter_of(PERF_TYPE_SOFTWARE, counter, 1), ~CpuSet(), fault_counters_));
   }
   return {};
 }
 
+// The period is fixed. One that the kernel adapted would shrink on an idle CPU, and so give too
+// many samples to whatever runs just after a sleep.
+Result<std::string> KernelPrograms::sample(const Sampling& sampling) {
+  sample_counters_.clear();
+  const auto attach = [&](perf_type_id type, uint64_t counter, double nanos_each) {
+    const auto period = static_cast<uint64_t>(kSecond / nanos_each) / sampling.frequency;
+    return attach_to_counters("on_sample", counter_of(type, counter, period), sampling.cpus, sample_counters_);
+  };
+  if (attach(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, sampling.nanos_per_cycle)) return "cycles";
+  LS_TRY(attach(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, 1));
+  return "cpu-clock";
+}
+
+void KernelPrograms::set_bell(int cpu, const Fd& event) const {
+  const int fd = event.get();
+  bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "bells"), &cpu, &fd, BPF_ANY);
+}
+
 void KernelPrograms::detach() {
+  sample_counters_.clear();
   while (!links_.empty()) links_.pop_back();
   fault_counters_.clear();
 }

@@ -11,16 +11,26 @@
 
 #include "abi/kernel_rings.h"
 #include "base/fd.h"
+#include "capture/machine.h"
+#include "capture/perf_event.h"
 #include "trace/event.h"
 
 namespace latescope {
 
-enum class Detail { kLean, kFull };
+enum class Detail { kSamples, kLean, kFull };
+constexpr auto kDetailNames = std::to_array<std::string_view>({"samples", "lean", "full"});
 
 struct KernelOptions {
   Detail detail = Detail::kLean;
   bool all_subjects = false;
   size_t ring_bytes = 0;  // Of each CPU's main ring; 0 chooses by the number of CPUs.
+  bool dense_waits = false;  // Copy the user stacks of more waits.
+};
+
+struct Sampling {
+  uint64_t frequency = 0;  // 0 for none.
+  CpuSet cpus = {};
+  double nanos_per_cycle = 1;
 };
 
 class KernelPrograms {
@@ -28,9 +38,13 @@ class KernelPrograms {
   static Result<std::unique_ptr<KernelPrograms>> load(const KernelOptions& options);
 
   Result<> attach();
+  // These two hold for the CPUs that are now online, and may be called again.
+  Result<> count_fault_ends();
+  // Returns the name of the clock used.
+  Result<std::string> sample(const Sampling& sampling);
+  // See `bells` in bpf/user_stacks.h.
+  void set_bell(int cpu, const Fd& event) const;
   void detach();
-  // Empty if the ends of page faults are recorded; otherwise why not.
-  const std::string& fault_end_refusal() const { return fault_end_refusal_; }
 
   // Every task in this PID namespace, now.
   Result<std::vector<ls_task>> list_tasks() const;
@@ -38,6 +52,7 @@ class KernelPrograms {
   // How often the kernel has skipped a program because it was already running, since last asked.
   std::vector<std::pair<LossKind, uint64_t>> take_skipped_runs();
 
+  Detail detail() const { return detail_; }
   const ls_options& options() const { return options_; }
   ls_globals& globals() const { return *globals_.at<ls_globals>(); }
   size_t cpu_count() const { return cpu_count_; }
@@ -51,9 +66,10 @@ class KernelPrograms {
   };
 
   Result<> lay_out_rings(const KernelOptions& options);
-  Result<> attach_fault_end(bpf_program* program);
+  Result<> attach_to_counters(const char* program, const perf_event_attr& attributes, const CpuSet& cpus, std::vector<Fd>& counters) const;
 
   Handle<bpf_object, bpf_object__close> object_;
+  Detail detail_{};
   ls_options options_{};
   size_t cpu_count_ = 0;
   size_t cpu_bytes_ = 0;
@@ -62,7 +78,7 @@ class KernelPrograms {
   std::vector<Attached> attached_;
   std::vector<Handle<bpf_link, bpf_link__destroy>> links_;
   std::vector<Fd> fault_counters_;
-  std::string fault_end_refusal_;
+  std::vector<Fd> sample_counters_;
 };
 
 }  // namespace latescope

@@ -25,43 +25,18 @@ std::string_view text_of(const char (&text)[Size]) {
   return {text, strnlen(text, Size)};
 }
 
-uint64_t load(const __u64& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
-
-LossKind loss_from(ls_ring_id id) {
-  switch (id) {
-    case LS_RING_SCHED:
-      return LossKind::kScheduler;
-    case LS_RING_SOFTIRQ:
-      return LossKind::kSoftirqs;
-    case LS_RING_IPI_SEND:
-      return LossKind::kIpiSenders;
-    case LS_RING_FAULT_END:
-      return LossKind::kFaultEnds;
-    case LS_RING_SYS_ENTER:
-    case LS_RING_SYS_EXIT:
-      return LossKind::kSyscalls;
-    default:
-      return LossKind::kTaskLife;
-  }
-}
-
 }  // namespace
 
-KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& sink,
-                           KernelSymbols symbols, Nanos clock_offset)
+KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects,
+                           KernelNames& names, Nanos clock_offset)
     : programs_(programs),
       subjects_(subjects),
-      names_(sink.writer(), std::move(symbols)),
+      names_(names),
       clock_offset_(clock_offset),
-      own_pid_(getpid()),
-      checked_until_(sink.start()) {
-  const ls_options& layout = programs.options();
+      own_pid_(getpid()) {
   for (size_t cpu = 0; cpu < programs.cpu_count(); ++cpu) {
-    ls_cpu& shared = programs.cpu(cpu);
-    for (int id = 0; id < LS_RING_COUNT; ++id) {
-      rings_.push_back({static_cast<ls_ring_id>(id), static_cast<uint16_t>(cpu), &shared.rings[id],
-                        reinterpret_cast<const char*>(&shared) + layout.ring_offset[id],
-                        layout.ring_size[id]});
+    for (int id = 0; id < LS_RING_SAMPLE; ++id) {
+      rings_.push_back({RingReader(programs, static_cast<ls_ring_id>(id), cpu, clock_offset)});
     }
   }
 }
@@ -79,6 +54,9 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& s
 
 void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_task>& tasks) {
   for (const ls_task& task : tasks) {
+    const bool is_wanted = programs_.detail() != Detail::kSamples || programs_.options().all_subjects != 0 ||
+        programs_.globals().roles[task.process] != LS_ROLE_DEFAULT;
+    if (!is_wanted) continue;
     add_task(writer, task, static_cast<Nanos>(task.head.ts) + clock_offset_, task.cpu);
   }
 }
@@ -151,17 +129,16 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
 [[gnu::flatten]] uint64_t KernelSource::drain_ring(Sink& sink, Ring& ring, Round round) {
   ls_ring& shared = *ring.shared;
   // In this order: an interrupt is marked open before the head moves past it.
-  const uint64_t head = load(shared.head);
-  const uint64_t open = load(shared.open);
+  const uint64_t head = load_shared(shared.head);
+  const uint64_t open = load_shared(shared.open);
   const uint64_t end = open != 0 && round != Round::kLast ? std::min(head, open - 1) : head;
   const uint64_t first = shared.tail;
   for (uint64_t position = first; position < end;) {
     // Give room back as it frees: a writer may be close behind.
     for (const uint64_t stop = std::min(end, position + ring.size / 8); position < stop;) {
-      const auto& record =
-          *reinterpret_cast<const ls_record*>(ring.data + (position & (ring.size - 1)));
+      const ls_record& record = ring.at(position);
       // Another CPU wrote these lines, and the hardware's own prefetching stops at each page.
-      __builtin_prefetch(ring.data + ((position + kPrefetchBytes) & (ring.size - 1)));
+      __builtin_prefetch(&ring.at(position + kPrefetchBytes));
       position += uint64_t{record.words} * 8;
       const Nanos ts = static_cast<Nanos>(record.ts) + clock_offset_;
       if (ts > sink.end()) continue;
@@ -170,19 +147,9 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
         translate(sink.writer(), ring, record, std::max(ts, sink.start()));
       }
     }
-    __atomic_store_n(&shared.tail, position, __ATOMIC_RELEASE);
+    ring.release(position);
   }
 
-  if (const uint64_t lost = load(shared.lost); lost != shared.lost_seen) {
-    // A loss that raced with our last look has no first time of its own, and starts where that
-    // ended.
-    const Nanos from =
-        std::max(static_cast<Nanos>(load(shared.first_lost_ts)) + clock_offset_, ring.lost_until);
-    ring.lost_until = static_cast<Nanos>(load(shared.last_lost_ts)) + clock_offset_;
-    sink.lose(loss_from(ring.id), lost - shared.lost_seen, from, ring.lost_until, ring.cpu);
-    sink.warn("a kernel buffer overflowed; record with a larger --buffer");
-    __atomic_store_n(&shared.lost_seen, lost, __ATOMIC_RELEASE);
-  }
   return head - first;
 }
 
@@ -192,15 +159,9 @@ void KernelSource::check_rare_losses(Sink& sink) {
   for (const auto& [kind, count] : programs_.take_skipped_runs()) {
     sink.lose(kind, count, from, checked_until_);
   }
-  if (const uint64_t total = load(programs_.globals().ringless); total != ringless_) {
+  if (const uint64_t total = load_shared(programs_.globals().ringless); total != ringless_) {
     sink.lose(LossKind::kScheduler, total - std::exchange(ringless_, total), from, checked_until_);
     sink.warn("a CPU was added during the recording and has no buffer; record again");
-  }
-  for (Ring& ring : rings_) {
-    if (const uint64_t total = load(ring.shared->stacks_skipped); total != ring.stacks_skipped) {
-      sink.lose(LossKind::kStacks, total - std::exchange(ring.stacks_skipped, total), from,
-                checked_until_, ring.cpu);
-    }
   }
 }
 
@@ -208,6 +169,7 @@ double KernelSource::drain(Sink& sink, Round round) {
   double fullest = 0;
   for (Ring& ring : rings_) {
     const uint64_t waiting = drain_ring(sink, ring, round);
+    ring.report_losses(sink, round);
     fullest = std::max(fullest, static_cast<double>(waiting) / static_cast<double>(ring.size));
   }
   if (round != Round::kRoutine) check_rare_losses(sink);

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "capture/kernel_names.h"
-#include "capture/kernel_programs.h"
-#include "capture/source.h"
+#include "capture/ring_reader.h"
 #include "capture/subjects.h"
 
 namespace latescope {
@@ -14,24 +13,18 @@ namespace latescope {
 class KernelSource : public Source {
  public:
   // `clock_offset` takes the kernel's times into this process's time namespace.
-  KernelSource(KernelPrograms& programs, Subjects& subjects, Sink& sink, KernelSymbols symbols,
+  KernelSource(KernelPrograms& programs, Subjects& subjects, KernelNames& names,
                Nanos clock_offset);
 
+  // Without the scheduler's events, only the subjects are of interest.
   void add_listed_tasks(TraceWriter& writer, const std::vector<ls_task>& tasks);
   double drain(Sink& sink, Round round) override;
 
  private:
   using StackSlots = std::array<StackId, LS_STACK_SLOTS + 2>;  // By slot, plus one.
 
-  struct Ring {
-    ls_ring_id id;
-    uint16_t cpu;
-    ls_ring* shared;
-    const char* data;
-    uint64_t size;
+  struct Ring : RingReader {
     StackSlots stacks{};
-    Nanos lost_until = 0;
-    uint64_t stacks_skipped = 0;
   };
 
   void add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu);
@@ -41,11 +34,11 @@ class KernelSource : public Source {
 
   KernelPrograms& programs_;
   Subjects& subjects_;
-  KernelNames names_;
+  KernelNames& names_;
   Nanos clock_offset_;
   uint32_t own_pid_;
   std::vector<Ring> rings_;
-  Nanos checked_until_;
+  Nanos checked_until_ = 0;
   uint64_t ringless_ = 0;
 };
 

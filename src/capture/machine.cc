@@ -35,6 +35,20 @@ CpuSet cpus_that_are(std::string_view kind) {
   return parse_cpu_list(read_setting(fmt::format("/sys/devices/system/cpu/{}", kind)));
 }
 
+std::vector<int> members_of(const CpuSet& cpus) {
+  std::vector<int> members;
+  for (size_t cpu = 0; cpu < cpus.size(); ++cpu) {
+    if (cpus[cpu]) members.push_back(static_cast<int>(cpu));
+  }
+  return members;
+}
+
+CpuSet isolated_cpus() { return cpus_that_are("isolated") | cpus_that_are("nohz_full"); }
+
+bool kernel_is_real_time() {
+  return read_setting("/proc/sys/kernel/version").find("PREEMPT_RT") != std::string::npos;
+}
+
 Result<Nanos> time_namespace_offset(std::string_view process) {
   std::istringstream line(read_setting(fmt::format("/proc/{}/timens_offsets", process)));
   std::string clock;

@@ -6,6 +6,7 @@
 #include <bitset>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "trace/dictionary.h"
 
@@ -17,6 +18,12 @@ using CpuSet = std::bitset<CPU_SETSIZE>;
 CpuSet parse_cpu_list(std::string_view list);
 // `kind` is "online", "present", "isolated" or "nohz_full".
 CpuSet cpus_that_are(std::string_view kind);
+
+std::vector<int> members_of(const CpuSet& cpus);
+// Those that are set aside for work that must not be disturbed.
+CpuSet isolated_cpus();
+// Whether the kernel is built with PREEMPT_RT.
+bool kernel_is_real_time();
 
 // How far ahead of the kernel's own a process's CLOCK_MONOTONIC is. `process` is a /proc name.
 Result<Nanos> time_namespace_offset(std::string_view process);

@@ -26,13 +26,9 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
   OutputFile file;
   std::error_code error;
   if (path.empty()) {
-    const fs::path directory = fs::temp_directory_path(error);
-    if (error) return fail("cannot use the temporary directory: {}", error.message());
-    std::string name = directory / "latescope-XXXXXX";
-    file.fd_ = Fd(mkostemp(name.data(), O_CLOEXEC));
-    if (!file.fd_) return fail_errno("cannot create a file in {}", directory.string());
-    unlink(name.c_str());
-    file.name_ = "the recording in " + directory.string();
+    LS_LET(temporary, Fd::temporary());
+    file.fd_ = std::move(temporary);
+    file.name_ = "the recording in " + fs::temp_directory_path(error).string();
     return file;
   }
 
@@ -42,11 +38,11 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
     fstat(existing->get(), &status);
     if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
       LS_LET(stream,
-             Fd::open(fmt::format("/proc/self/fd/{}", existing->get()), O_WRONLY | O_NOCTTY));
+             Fd::open(existing->path(), O_WRONLY | O_NOCTTY));
       file.fd_ = std::move(stream);
       return file;
     }
-    if (!S_ISREG(status.st_mode)) return fail("cannot write a trace to {}: it is not a file", path);
+    if (!S_ISREG(status.st_mode)) return fail("cannot write to {}: it is not a file", path);
     // Renaming over a link such as /dev/stdout would destroy it.
     if (fs::is_symlink(path, error)) {
       return fail("{} is a symbolic link; give the path of the file itself", path);
@@ -59,6 +55,19 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
   // Some file systems have no owners to set, and the trace is still of use there.
   if (const auto user = InvokingUser::find()) std::ignore = fchown(file.fd(), user->uid, user->gid);
   return file;
+}
+
+OutputFile OutputFile::standard_output() {
+  OutputFile file;
+  file.fd_ = Fd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  file.name_ = "standard output";
+  return file;
+}
+
+Result<> OutputFile::write(std::string_view bytes) const {
+  Result<> written = write_all(fd(), bytes);
+  if (!written) written.error().message.insert(0, name_ + ": ");
+  return written;
 }
 
 Result<> OutputFile::commit() {

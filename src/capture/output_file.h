@@ -1,4 +1,4 @@
-// Where a trace goes. A file already there is replaced only once the recording has begun, and is
+// Where a trace or a report goes. A file already there is replaced only by the commit, and is
 // never written through, so a link planted under that name cannot redirect root's writes.
 #pragma once
 
@@ -12,9 +12,11 @@ class OutputFile {
  public:
   // Mode 0600, owned by the invoking user. An empty path gives a file with no name.
   static Result<OutputFile> create(const std::string& path);
+  static OutputFile standard_output();
   OutputFile(OutputFile&& other) noexcept;
   ~OutputFile();
 
+  Result<> write(std::string_view bytes) const;
   // Gives the file its name.
   Result<> commit();
 

@@ -9,6 +9,15 @@
 
 namespace latescope {
 
+// It overflows once in each `period` of its counts.
+inline perf_event_attr counter_of(perf_type_id type, uint64_t counter, uint64_t period) {
+  perf_event_attr attributes{};
+  attributes.type = type;
+  attributes.config = counter;
+  attributes.sample_period = period;
+  return attributes;
+}
+
 inline Result<Fd> open_perf_event(perf_event_attr attributes, pid_t pid, int cpu) {
   attributes.size = sizeof attributes;
   Fd fd(static_cast<int>(

@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -11,6 +12,7 @@
 #include "capture/lifetime.h"
 #include "capture/marker_source.h"
 #include "capture/selection.h"
+#include "capture/stack_source.h"
 
 namespace latescope {
 namespace {
@@ -69,23 +71,62 @@ Result<std::vector<ls_task>> choose_subjects(KernelPrograms& programs, const Rec
   }
 }
 
+// The programs that hang on each CPU's counters, which a CPU loses by going offline.
+class Counters {
+ public:
+  Counters(KernelPrograms& programs, const RecordOptions& options, CycleClock cycles) : programs_(programs) {
+    cycles.calibrate();
+    sampling_ = {options.frequency, options.sample_isolated ? ~CpuSet() : ~isolated_cpus(), cycles.nanos_per_cycle()};
+  }
+
+  bool cpus_have_changed() const { return cpus_that_are("online") != online_; }
+
+  // Returns what a trace should say of its machine and how it was recorded.
+  TraceInfo attach() {
+    online_ = cpus_that_are("online");
+    TraceInfo info = describe_machine();
+    info["detail"] = kDetailNames.at(static_cast<size_t>(programs_.detail()));
+    info["fault_ends"] = programs_.options().faults != 0 && programs_.count_fault_ends() ? "recorded" : "absent";
+    if (sampling_.frequency == 0) return info;
+    if (const auto clock = programs_.sample(sampling_)) {
+      info["sample_clock"] = *clock;
+      info["sample_period_ns"] = std::to_string(kSecond / sampling_.frequency);
+      info["unsampled_cpus"] = fmt::to_string(fmt::join(members_of(online_ & ~sampling_.cpus), ","));
+    }
+    return info;
+  }
+
+ private:
+  KernelPrograms& programs_;
+  Sampling sampling_;
+  CpuSet online_;
+};
+
 // The part of a recording during which events flow.
 class Session {
  public:
-  Session(KernelPrograms& programs, Subjects& subjects, MarkerSource& markers, TraceWriter& writer,
-          Nanos start, KernelSymbols symbols, Nanos clock_offset)
+  Session(KernelPrograms& programs, Counters& counters, Subjects& subjects, MarkerSource& markers, TraceWriter& writer,
+          KernelSymbols symbols, Nanos clock_offset)
       : programs_(programs),
+        counters_(counters),
         subjects_(subjects),
         markers_(markers),
-        sink_(writer, start),
-        kernel_(programs, subjects, sink_, std::move(symbols), clock_offset) {}
+        sink_(writer),
+        names_(writer, std::move(symbols)),
+        kernel_(programs, subjects, names_, clock_offset),
+        stacks_(programs, names_, sink_, clock_offset) {
+    watch_cpus();
+  }
 
-  void begin(const std::vector<ls_task>& tasks) {
+  void begin(Nanos start, const std::vector<ls_task>& tasks, const Command* command) {
+    sink_.start_at(start);
+    if (command != nullptr) stacks_.processes().expect(command->pid());
     kernel_.add_listed_tasks(sink_.writer(), tasks);
     place_recorder();
     for (const ls_task& task : tasks) {
       if ((task.head.small & LS_TASK_SUBJECT) != 0 && task.head.tid == task.process) {
         markers_.attach_process(sink_, task.visible_pid);
+        if (programs_.options().all_subjects == 0) stacks_.processes().follow(task.visible_pid, task.visible_pid);
       }
     }
     note_date();
@@ -116,6 +157,10 @@ class Session {
         next_survey = time + kSurveyInterval;
       }
       if (flush) {
+        if (counters_.cpus_have_changed()) {
+          counters_.attach();
+          watch_cpus();
+        }
         note_date();
         std::ignore = sink_.writer().flush();  // The loop's condition sees a failure.
         on_progress(progress(time));
@@ -129,6 +174,9 @@ class Session {
     programs_.detach();
     drain(Round::kLast);
     sink_.writer().mark_complete(time);
+    if (sink_.writer().is_dictionary_full()) {
+      sink_.warn("the trace reached its limit of names and stacks, so later ones are missing");
+    }
   }
 
   Sink& sink() { return sink_; }
@@ -141,10 +189,16 @@ class Session {
   // The kernel's first: markers need the descriptions of their threads.
   double drain(Round round) {
     double fullest = 0;
-    for (Source* source : std::initializer_list<Source*>{&kernel_, &markers_}) {
+    for (Source* source : std::initializer_list<Source*>{&kernel_, &markers_, &stacks_}) {
       fullest = std::max(fullest, source->drain(sink_, round));
     }
     return fullest;
+  }
+
+  void watch_cpus() {
+    if (const Result<> watched = stacks_.watch_cpus(); !watched) {
+      sink_.warn(fmt::format("there are no user stacks ({}); see latescope doctor", watched.error().message));
+    }
   }
 
   void place_recorder() {
@@ -163,20 +217,16 @@ class Session {
   }
 
   KernelPrograms& programs_;
+  Counters& counters_;
   Subjects& subjects_;
   MarkerSource& markers_;
   Sink sink_;
+  KernelNames names_;
   KernelSource kernel_;
+  StackSource stacks_;
   CpuSet placed_on_;
   Nanos date_offset_ = 0;
 };
-
-TraceInfo describe_recording(const RecordOptions& options, const KernelPrograms& programs) {
-  TraceInfo info = describe_machine();
-  info["detail"] = options.detail == Detail::kFull ? "full" : "lean";
-  info["fault_ends"] = programs.fault_end_refusal().empty() ? "recorded" : "absent";
-  return info;
-}
 
 }  // namespace
 
@@ -199,7 +249,7 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   // The kernel takes as long to print its symbols as to verify our programs.
   auto loading_symbols = std::async(
       std::launch::async, [] { return KernelSymbols(read_file("/proc/kallsyms").value_or("")); });
-  LS_LET(programs, KernelPrograms::load({options.detail, options.all, options.ring_bytes}));
+  LS_LET(programs, KernelPrograms::load({options.detail, options.all, options.ring_bytes, options.dense_waits}));
   const Nanos clock_offset = time_namespace_offset("self").value_or(0);
   Subjects subjects(candidates);
   LS_LET(markers, MarkerSource::create(*programs, subjects, cycles, clock_offset));
@@ -207,20 +257,21 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   KernelSymbols symbols = loading_symbols.get();
   const bool has_symbols = !symbols.empty();
   LS_TRY(programs->attach());
-  TraceWriter writer(output.fd(), describe_recording(options, *programs));
+  Counters counters(*programs, options, cycles);
+  TraceWriter writer(output.fd(), counters.attach());
   const auto write_failure = [&] {
     return fmt::format("{}: {}", output.name(), writer.status().error().message);
   };
   if (!writer.status()) return fail("{}", write_failure());
 
+  Session session(*programs, counters, subjects, *markers, writer, std::move(symbols), clock_offset);
   LS_LET(tasks, choose_subjects(*programs, options, command ? &*command : nullptr, lifetime));
   // Just before the list, which so overrides descriptions made before the subjects were chosen.
   const Nanos start = static_cast<Nanos>(tasks.front().head.ts) + clock_offset - 1;
-  Session session(*programs, subjects, *markers, writer, start, std::move(symbols), clock_offset);
   Sink& sink = session.sink();
   if (!has_symbols)
     sink.warn("the kernel hides its symbols, so there are no stacks; see latescope doctor");
-  session.begin(tasks);
+  session.begin(start, tasks, command ? &*command : nullptr);
   on_progress(session.progress(sink.start()));
 
   Recording recording;

@@ -21,6 +21,9 @@ struct RecordOptions {
   Detail detail = Detail::kLean;
   Nanos duration = kForever;
   size_t ring_bytes = 0;
+  uint64_t frequency = 0;  // Of CPU samples; 0 for none.
+  bool sample_isolated = false;
+  bool dense_waits = false;
   bool command_stdout_to_stderr = false;
 };
 

@@ -11,12 +11,13 @@ namespace latescope {
 
 class Sink {
  public:
-  Sink(TraceWriter& writer, Nanos start) : writer_(writer), start_(start) {}
+  explicit Sink(TraceWriter& writer) : writer_(writer) {}
 
   TraceWriter& writer() { return writer_; }
   // Events outside these come from while only some probes were attached, and are left out.
   Nanos start() const { return start_; }
   Nanos end() const { return end_; }
+  void start_at(Nanos start) { start_ = start; }
   void end_at(Nanos end) { end_ = end; }
 
   // A `count` of 0 says that how many is unknown. A `tid` limits the loss to one thread.
@@ -38,7 +39,7 @@ class Sink {
 
  private:
   TraceWriter& writer_;
-  Nanos start_;
+  Nanos start_ = 0;
   Nanos end_ = kForever;
   uint64_t lost_ = 0;
   std::set<std::string> warnings_;

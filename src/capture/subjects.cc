@@ -95,7 +95,7 @@ CpuSet Subjects::best_cpus() const {
 
 CpuSet recorder_candidates() {
   const CpuSet allowed = affinity_of(0).value_or(cpus_that_are("online"));
-  const CpuSet shared = allowed & ~cpus_that_are("isolated") & ~cpus_that_are("nohz_full");
+  const CpuSet shared = allowed & ~isolated_cpus();
   return shared.any() ? shared : allowed;
 }
 

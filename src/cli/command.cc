@@ -8,6 +8,13 @@
 
 namespace latescope {
 
+Options::Setter Options::store_choice(std::string& target, const std::vector<std::string>& choices) {
+  return store(target, [choices](const std::string& text) -> Result<std::string> {
+    if (std::ranges::count(choices, text) != 0) return text;
+    return fail("'{}' is not one of {}", text, format_list(choices));
+  });
+}
+
 Result<> print(std::string_view text) { return write_all(STDOUT_FILENO, text); }
 
 void tell(std::string_view message) {

@@ -40,6 +40,8 @@ class Options {
       return {};
     };
   }
+
+  static Setter store_choice(std::string& target, const std::vector<std::string>& choices);
 };
 
 class CliCommand {
@@ -53,6 +55,8 @@ class CliCommand {
 std::unique_ptr<CliCommand> make_record();
 std::unique_ptr<CliCommand> make_explain();
 std::unique_ptr<CliCommand> make_events();
+std::unique_ptr<CliCommand> make_flame();
+std::unique_ptr<CliCommand> make_export();
 std::unique_ptr<CliCommand> make_doctor();
 
 // As Error::code, it makes the exit status 2.

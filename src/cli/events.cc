@@ -18,7 +18,7 @@ class Events : public CliCommand {
   }
 
   Result<int> run(const std::vector<std::string>& launch) override {
-    LS_LET(source, source_.open(launch, options_.json));
+    LS_LET(source, source_.open(launch, options_.json, Needs::kEvents));
     options_.range = source.range;
     if (types_.any()) options_.types = types_;
     LS_LET(warnings, list_events(source.trace, options_, print));

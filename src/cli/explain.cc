@@ -24,10 +24,9 @@ class Explain : public CliCommand {
   }
 
   Result<int> run(const std::vector<std::string>& launch) override {
-    LS_LET(source, source_.open(launch, json_));
+    LS_LET(source, source_.open(launch, json_, Needs::kExplanation));
     options_.range = source.range;
-    options_.top = top_.value_or(json_ ? options_.top : kFindingsOnAScreen);
-    LS_LET(explanation, explain(source.trace, options_));
+    LS_LET(explanation, explain(source.trace, options_, top_.value_or(json_ ? SIZE_MAX : kFindingsOnAScreen)));
     for (const std::string& warning : explanation.warnings) tell(warning);
     LS_TRY(
         print(json_ ? explanation_json(explanation) : explanation_text(explanation, source.path)));
@@ -36,7 +35,7 @@ class Explain : public CliCommand {
 
  private:
   SourceOptions source_;
-  ExplainOptions options_;
+  Question options_;
   std::optional<size_t> top_;
   bool json_ = false;
 };

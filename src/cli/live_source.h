@@ -6,6 +6,9 @@
 
 namespace latescope {
 
+// A command turns on what it needs, unless the user says otherwise.
+enum class Needs { kEvents, kExplanation, kSamples, kWaits };
+
 class LiveSource {
  public:
   void declare(Options& options);
@@ -17,11 +20,12 @@ class LiveSource {
 
   // Tells the user of warnings. `stdout_is_ours` sends the command's to stderr.
   Result<Recording> record(const std::vector<std::string>& launch, OutputFile& output,
-                           bool stdout_is_ours);
+                           bool stdout_is_ours, Needs needs);
 
  private:
   RecordOptions options_;
-  bool detail_given_ = false;
+  std::string detail_;
+  std::optional<uint64_t> frequency_;
   bool quiet_ = false;
 };
 

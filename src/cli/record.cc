@@ -15,7 +15,7 @@ class Record : public CliCommand {
     if (live_.count(launch) != 1)
       return bad_usage("choose the subjects with one of -p PID, -a, or -- COMMAND");
     LS_LET(output, OutputFile::create(path_));
-    LS_LET(recording, live_.record(launch, output, false));
+    LS_LET(recording, live_.record(launch, output, false, Needs::kEvents));
     if (recording.error) tell(recording.error->message);
     return recording.command_status;
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/live_source.h"
+#include "import/import.h"
 #include "model/replay.h"
 
 namespace latescope {
@@ -18,12 +19,17 @@ class SourceOptions {
  public:
   void declare(Options& options);
   // `stdout_is_ours` sends a launched command's to stderr.
-  Result<OpenSource> open(const std::vector<std::string>& launch, bool stdout_is_ours);
+  Result<OpenSource> open(const std::vector<std::string>& launch, bool stdout_is_ours, Needs needs);
+  // Any file that can be a source. Tells the user of what in it cannot be read.
+  Result<TraceReader> open_file(const std::string& path) const;
+  // For a command's result; "-" is stdout. It must not be the source, or this `other` input.
+  Result<OutputFile> create_output(const std::string& path, const std::string& other = "") const;
 
  private:
-  Result<TraceReader> record(const std::vector<std::string>& launch, bool stdout_is_ours);
+  Result<TraceReader> record(const std::vector<std::string>& launch, bool stdout_is_ours, Needs needs);
 
   LiveSource live_;
+  ImportOptions import_;
   std::string file_;
   std::string save_;
   std::string from_;

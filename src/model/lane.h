@@ -19,6 +19,7 @@ class Lane {
   Entry& back() { return entries_.back(); }
   const Entry& back() const { return entries_.back(); }
   auto newest_first() { return std::views::reverse(entries_); }
+  auto newest_first() const { return std::views::reverse(entries_); }
 
   // An entry never starts before the one it follows.
   [[gnu::always_inline]] Entry& add(const Entry& entry) {
@@ -49,6 +50,13 @@ class Lane {
     const auto later = std::partition_point(entries_.begin(), entries_.end(),
                                             [&](const Entry& entry) { return entry.start <= ts; });
     return {later == entries_.begin() ? later : later - 1, entries_.end()};
+  }
+
+  // Those that start in [from, to].
+  std::span<const Entry> within(Nanos from_ts, Nanos to_ts) const {
+    if (empty() || back().start < from_ts) return {};
+    const auto first = std::ranges::lower_bound(entries_, from_ts, {}, &Entry::start);
+    return {first, std::ranges::upper_bound(first, entries_.end(), to_ts, {}, &Entry::start)};
   }
 
   // Calls visit(entry, from, to) on pieces that tile [from, to). Before the first entry it is null.

@@ -9,8 +9,10 @@ namespace latescope {
 void Losses::add(LossKind kind, uint64_t count, Nanos from, Nanos to) {
   (kind == LossKind::kStacks ? stacks_skipped_ : events_) += count;
   if (kind == LossKind::kMarkers && count == 0) ++marker_gaps_;
-  if (kind == LossKind::kStacks || kind == LossKind::kMarkers || kind == LossKind::kSyscalls)
-    return;
+  using enum LossKind;
+  for (const LossKind harmless : {kStacks, kMarkers, kSyscalls, kSamples, kUserStacks, kMappings}) {
+    if (kind == harmless) return;
+  }
   if (!gaps_.empty() && from <= gaps_.back().to) {
     gaps_.back().to = std::max(gaps_.back().to, to);
   } else {
@@ -26,7 +28,7 @@ std::vector<std::string> Losses::describe(std::vector<std::string> warnings) con
   };
   add(events_, "event", "lost");
   add(marker_gaps_, "moment", "when a subject's markers were not being recorded");
-  add(stacks_skipped_, "kernel stack", "left out to bound the overhead");
+  add(stacks_skipped_, "stack", "left out to bound the overhead");
   return warnings;
 }
 

@@ -58,6 +58,10 @@ void Model::add(const Event& event) {
     case EventType::kMark:
     case EventType::kCounter:
       return;
+    case EventType::kSample:
+      return on_sample(event);
+    case EventType::kUserStack:
+      return on_user_stack(event);
     case EventType::kLoss:
       return on_loss(event);
     case EventType::kRename:
@@ -145,6 +149,27 @@ void Model::on_task(const Event& event) {
   }
 }
 
+void Model::on_sample(const Event& event) {
+  if (event.tid != 0) thread(event.tid).samples.add({event.ts, event.as<ev::Sample>().stacks()});
+}
+
+void Model::on_user_stack(const Event& event) {
+  const auto fields = event.as<ev::UserStack>();
+  const auto stack = static_cast<StackId>(fields.stack);
+  Thread& task = thread(event.tid);
+  if (fields.occasion == LS_OF_IPI_SEND) {
+    sender_stacks_[{task.id, task.last_send}] = stack;
+  } else if (Segment* wait = Task::latest_wait(task); wait != nullptr && task.phase() != Phase::kBlocked) {
+    wait->stacks.user = stack;
+    wait->user_stack_is_inferred = fields.inferred != 0;
+  }
+}
+
+StackId Model::sender_stack(TaskId task, StackId kernel) const {
+  const auto found = sender_stacks_.find({task, kernel});
+  return found == sender_stacks_.end() ? StackId{} : found->second;
+}
+
 void Model::on_loss(const Event& event) {
   const auto loss = event.as<ev::Loss>();
   const auto kind = static_cast<LossKind>(loss.kind);
@@ -172,6 +197,7 @@ void Model::for_each_lane(Visit visit) {
   for (Thread* thread : with_history_) {
     visit(thread->timeline);
     visit(thread->faults);
+    visit(thread->samples);
   }
 }
 
@@ -179,9 +205,13 @@ void Model::trim_history() {
   const Nanos oldest = now_ - 2 * std::max(reach_, kShortestReach);
   // No wait that is still of interest can lead to a task that died before the oldest time.
   std::erase_if(with_history_, [&](Thread* thread) {
-    if (thread->phase() != Phase::kDead || thread->timeline.back().start >= oldest) return false;
+    // In a trace of samples alone, there is no last switch.
+    const bool is_gone = thread->phase() == Phase::kDead ? thread->timeline.back().start < oldest
+                                                         : thread->exited_at < oldest - 60 * kSecond;
+    if (!is_gone) return false;
     thread->timeline = {};
     thread->faults = {};
+    thread->samples = {};
     return true;
   });
   std::vector<size_t> sizes;

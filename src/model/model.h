@@ -36,6 +36,9 @@ class Model {
   size_t task_count() const { return threads_.size(); }
   // Complete up to `ts`, which must not be past the last event.
   const Lane<Slice>& cpu_lane(uint16_t cpu, Nanos ts) const;
+  // The user stack last seen below this kernel stack, as the task sent an IPI.
+  StackId sender_stack(TaskId task, StackId kernel) const;
+  bool is_in_span(TaskId task) const { return spans_.is_open(task); }
   const Losses& losses() const { return losses_; }
   // A second model given this reach has the whole history of every occurrence.
   Nanos reach() const { return reach_; }
@@ -49,6 +52,7 @@ class Model {
     uint16_t woken_from = kNoCpu;  // Until it is migrated or runs.
     Nanos burst_start = 0;
     Nanos burst_end = 0;  // 0 if no interruption is open.
+    StackId last_send{};
   };
 
   struct Current {
@@ -77,6 +81,8 @@ class Model {
   void on_irq(const Event& event);
   void on_ipi_send(const Event& event);
   void on_task(const Event& event);
+  void on_sample(const Event& event);
+  void on_user_stack(const Event& event);
   void on_loss(const Event& event);
   static void rename(Thread& thread, Nanos ts, StringId name, bool is_exec);
 
@@ -96,6 +102,7 @@ class Model {
   std::vector<Thread*> with_history_;
   mutable std::deque<Cpu> cpus_;  // Their lanes catch up when they are read.
   std::vector<Current> current_;
+  absl::flat_hash_map<std::pair<TaskId, StackId>, StackId> sender_stacks_;
   Spans spans_;
   Losses losses_;
   Nanos start_ = kForever;

@@ -11,14 +11,6 @@ constexpr Nanos kPlacement = 50 * kMicrosecond;
 
 bool wants_cpu(Phase phase) { return phase == Phase::kRunnable || phase == Phase::kThrottled; }
 
-// The stack comes when the thread runs again, and belongs to the wait before that.
-void set_wait_stack(Task& thread, StackId stack) {
-  for (Segment& segment : thread.timeline.newest_first()) {
-    if (segment.phase == Phase::kBlocked) segment.stack = stack;
-    if (segment.phase == Phase::kBlocked || segment.phase == Phase::kRunning) return;
-  }
-}
-
 }  // namespace
 
 [[gnu::always_inline]] inline Segment& Model::enter(Thread& thread, const Segment& segment) {
@@ -80,7 +72,9 @@ void Model::on_switch(const Event& event) {
     if (last.phase == Phase::kBlocked && next.woken_while_running) last.phase = Phase::kRunnable;
     waited_for_cpu = wants_cpu(last.phase);
     if (waited_for_cpu) last.cpu = event.cpu;
-    if (fields.next_stack != 0) set_wait_stack(next, static_cast<StackId>(fields.next_stack));
+    if (Segment* wait = fields.next_stack != 0 ? Task::latest_wait(next) : nullptr) {
+      wait->stacks.kernel = static_cast<StackId>(fields.next_stack);
+    }
   }
   next.woken_while_running = false;
   next.is_real_time = is_real_time(fields.next_priority);
@@ -178,7 +172,8 @@ void Model::on_irq(const Event& event) {
 
 void Model::on_ipi_send(const Event& event) {
   const auto fields = event.as<ev::IpiSend>();
-  const Thread& sender = thread(event.tid);
+  Thread& sender = thread(event.tid);
+  sender.last_send = static_cast<StackId>(fields.stack);
   const Cpu::Send send{
       event.ts,
       static_cast<StringId>(fields.name),

@@ -16,6 +16,11 @@ class Spans {
   // Takes any marker event, and returns the span that it ends, if any.
   std::optional<Occurrence> add(const Event& event, const Task& task);
 
+  bool is_open(TaskId task) const {
+    const auto nest = nests_.find(task);
+    return nest != nests_.end() && !nest->second.empty();
+  }
+
   // After an exec, an exit or lost markers, an end would be paired with the wrong beginning.
   void forget(const Task& task);
   // For all threads, and also those spans that begin before `ts`.

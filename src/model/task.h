@@ -30,8 +30,9 @@ struct Segment {
   uint8_t state = LS_STATE_SLEEPING;
   bool woken = false;
   uint8_t wake_context = LS_CONTEXT_TASK;
+  bool user_stack_is_inferred = false;
   StringId syscall{};
-  StackId stack{};
+  Stacks stacks{};
   TaskId waker{};  // None if the wakeup was not a task's doing.
   StringId waker_syscall{};
   StringId wake_source{};  // The interrupt or softirq.
@@ -41,6 +42,11 @@ struct Segment {
 struct FaultInterval {
   Nanos start = 0;
   Nanos end = 0;  // 0 if no end was seen.
+};
+
+struct CpuSample {
+  Nanos start = 0;
+  Stacks stacks;
 };
 
 struct NameChange {
@@ -69,11 +75,20 @@ struct Task {
 
   Lane<Segment> timeline;
   Lane<FaultInterval> faults;
+  Lane<CpuSample> samples;
   Nanos running_ns = 0;
   Nanos runnable_ns = 0;
 
   StringId name_at(Nanos ts) const {
     return names.empty() ? StringId{} : names.from(ts).front().name;
+  }
+  // The wait that the thread is in, or has last come back from.
+  template <class Self>
+  static auto* latest_wait(Self& task) {
+    auto segments = task.timeline.newest_first();
+    auto found = segments.begin() + (task.phase() == Phase::kRunning ? 1 : 0);
+    while (found != segments.end() && found->phase != Phase::kBlocked && found->phase != Phase::kRunning) ++found;
+    return found != segments.end() && found->phase == Phase::kBlocked ? &*found : nullptr;
   }
   Phase phase() const { return timeline.empty() ? Phase::kUnknown : timeline.back().phase; }
 };

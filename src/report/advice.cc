@@ -53,6 +53,9 @@ std::string advice_for(const Finding& finding) {
   const std::string victim = name_of(finding.task);
   switch (verdict.kind) {
     case kRunning:
+      if (!verdict.functions.empty()) {
+        return "latescope flame with --span and --slow shows all that the slow occurrences ran.";
+      }
       return "Put spans inside this one to see which part grows. Time that a hypervisor or "
              "firmware takes also reads as running.";
     case kPreempted:

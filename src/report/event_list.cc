@@ -83,7 +83,7 @@ class Printer {
   void put_stack(StackId stack) {
     const auto [entry, is_new] = stacks_.try_emplace(stack);
     if (is_new) {
-      const std::vector<std::string> frames = trace_.dictionary().frames(stack);
+      const std::vector<std::string_view> frames = trace_.dictionary().functions(stack);
       entry->second = json_ ? dump(frames) : printable(fmt::to_string(fmt::join(frames, "<")));
     }
     buffer_.append(entry->second);

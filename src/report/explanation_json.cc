@@ -11,7 +11,29 @@ Json json_of(const TaskInfo& task) {
 
 Json json_of(const std::optional<TaskInfo>& task) { return task ? json_of(*task) : Json(); }
 
+Json names_of(const std::vector<Frame>& stack) {
+  Json names = Json::array();
+  for (const Frame& frame : stack) names.push_back(frame.function);
+  return names;
+}
+
+Json json_of(const Frame& frame) {
+  return {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module},
+          {"origin", name_of(frame.origin)}, {"inlined", frame.inlined}};
+}
+
+Json json_of(const std::vector<Frame>& stack) {
+  Json frames = Json::array();
+  for (const Frame& frame : stack) frames.push_back(json_of(frame));
+  return frames;
+}
+
 Json json_of(const Cause& cause) {
+  const Frame* site = own_code_in(cause.stack);
+  Json functions = Json::array();
+  for (const ExcessFunction& function : cause.functions) {
+    functions.push_back({{"name", function.name}, {"excess_ns", function.ns}, {"samples", function.samples}});
+  }
   Json chain = Json::array();
   for (const Hop& hop : cause.chain) {
     chain.push_back({{"task", json_of(hop.task)}, {"kind", name_of(hop.kind)}, {"ns", hop.ns}});
@@ -26,7 +48,13 @@ Json json_of(const Cause& cause) {
           {"waker", json_of(cause.waker)},
           {"chain", chain},
           {"detail", detail_of(cause)},
-          {"stack", cause.stack}};
+          {"stack", names_of(cause.stack)},
+{"frames", json_of(cause.stack)},
+{"site", site != nullptr ? json_of(*site) : Json()},
+{"stack_inferred", cause.user_stack_is_inferred},
+{"culprit_stack", names_of(cause.culprit_stack)},
+{"culprit_frames", json_of(cause.culprit_stack)},
+{"functions", functions}};
 }
 
 Json json_of(const Finding& finding) {

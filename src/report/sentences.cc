@@ -107,7 +107,8 @@ std::string phrase_of(const Cause& cause) {
   const std::string chain = chain_clause(cause.chain);
   switch (cause.kind) {
     case kRunning:
-      return "went to running, with nothing seen in its way";
+      return cause.functions.empty() ? "went to running, with nothing seen in its way"
+                                     : "went to running, and the extra time was in " + cause.functions.front().name;
     case kPreempted:
       return "went to waiting for a CPU" +
              (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "")
@@ -160,6 +161,9 @@ std::string wait_detail(const Cause& cause) {
     text += fmt::format(" on {:#x}", cause.object);
   } else if (cause.object != 0) {
     text += fmt::format(" on fd {}", static_cast<int>(cause.object));
+  }
+  if (const Frame* site = own_code_in(cause.stack)) {
+    text += (cause.user_stack_is_inferred ? ", it seems from " : ", from ") + describe(*site);
   }
   if (cause.waker) {
     text += ", woken by " + name_of(*cause.waker);
@@ -230,6 +234,25 @@ std::string_view name_of(SubjectKind kind) {
 std::string name_of(const TaskInfo& task) {
   if (task.is_recorder) return task.comm + " (this recorder)";
   return task.comm.empty() ? "an unnamed task" : task.comm;
+}
+
+std::string describe(const Frame& frame) {
+  if (frame.line != 0) return fmt::format("{} ({}:{})", frame.function, file_name_of(frame.file), frame.line);
+  const std::string_view module = file_name_of(frame.module);
+  return frame.function.find(module) != std::string::npos ? frame.function : fmt::format("{} ({})", frame.function, module);
+}
+
+const Frame* own_code_in(const std::vector<Frame>& stack) {
+  const auto starts = [](std::string_view text, std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+  };
+  const auto found = std::ranges::find_if(stack, [&](const Frame& frame) {
+    return (frame.origin == Origin::kUser || frame.origin == Origin::kJit) &&
+           !starts(file_name_of(frame.module), {"libc.", "libc-", "libpthread", "libstdc++", "libc++", "ld-", "[vdso]"}) &&
+           !starts(frame.file, {"/usr/include/", "/rustc/"}) &&
+           !starts(frame.function, {"__", "[", "pthread_", "std::", "core::", "runtime.", "runtime/", "syscall.", "internal/"});
+  });
+  return found == stack.end() ? nullptr : &*found;
 }
 
 std::string summary_of(const Finding& finding) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -38,6 +39,8 @@ enum class EventType : uint8_t {
   kMark,
   kCounter,
   kLoss,
+  kSample,
+  kUserStack,
   kEnd,
 };
 
@@ -48,6 +51,15 @@ constexpr uint16_t kNoCpu = LS_ANY_CPU;
 // Indexes into a trace's Dictionary; 0 is the empty string or stack.
 enum class StringId : uint32_t {};
 enum class StackId : uint32_t {};
+
+// What a thread was running: the kernel's frames, and below them its own.
+struct Stacks {
+  StackId kernel{};
+  StackId user{};
+
+  bool empty() const { return *this == Stacks{}; }
+  auto operator<=>(const Stacks&) const = default;
+};
 
 // What a loss has taken away, and so which conclusions it forbids.
 enum class LossKind : uint8_t {
@@ -60,6 +72,9 @@ enum class LossKind : uint8_t {
   kMarkers,
   kStacks,  // Stacks left out to bound the overhead; their events are there.
   kDamage,  // A part of the file, and so anything.
+  kSamples,
+  kUserStacks,
+  kMappings,  // Without which user stacks may be cut.
 };
 
 // In ev::Task::flags, above the LS_TASK_* bits.
@@ -148,6 +163,17 @@ struct SpanEnd {
 struct Loss {
   static constexpr EventType kType = EventType::kLoss;
   uint64_t count, duration, kind;
+};
+struct Sample {
+  static constexpr EventType kType = EventType::kSample;
+  uint64_t stack, user_stack, count;
+
+  Stacks stacks() const { return {static_cast<StackId>(stack), static_cast<StackId>(user_stack)}; }
+};
+// Of the wait that the thread has just come back from, or of the IPI that it has just sent.
+struct UserStack {
+  static constexpr EventType kType = EventType::kUserStack;
+  uint64_t stack, occasion, inferred;
 };
 
 }  // namespace ev

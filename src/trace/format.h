@@ -26,7 +26,7 @@ struct FileHeader {
   uint32_t reserved;
 };
 
-enum class BlockType : uint32_t { kInfo = 1, kStrings, kStacks, kEvents, kAnchors, kIndex, kEnd };
+enum class BlockType : uint32_t { kInfo = 1, kStrings, kStacks, kEvents, kAnchors, kIndex, kEnd, kPlaces };
 
 struct BlockHeader {
   std::array<char, 4> magic;
@@ -53,9 +53,11 @@ constexpr uint32_t kBlockEvents = 1 << 15;
 constexpr uint32_t kMaxRawSize = 8 << 20;
 constexpr uint32_t kMaxStoredSize = kMaxRawSize + (1 << 20);
 constexpr uint32_t kMaxDictionaryIds = 1 << 22;
+constexpr uint32_t kMaxStackIds = 1 << 25;
 constexpr size_t kMaxDictionaryBytes = size_t{1} << 28;
 constexpr size_t kMaxStringSize = 4096;
-constexpr size_t kMaxStackDepth = 1024;
+constexpr size_t kMaxStackDepth = 8192;
+constexpr size_t kMaxInlineDepth = 128;
 
 inline uint32_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 

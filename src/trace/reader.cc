@@ -5,11 +5,39 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
 #include "trace/varint.h"
 
 namespace latescope {
 
 using format::BlockType;
+
+namespace {
+
+template <class Table>
+auto& entry_of(Table& table, uint64_t id, uint64_t limit = format::kMaxDictionaryIds) {
+  if (id == 0 || id >= limit) throw protozero::invalid_length_exception();
+  if (table.size() <= id) table.resize(id + 1);
+  return table[id];
+}
+
+Place read_place(ByteReader& bytes) {
+  const auto string = [&] { return static_cast<StringId>(bytes.varint()); };
+  Place place;
+  place.address = bytes.varint();
+  place.origin = static_cast<Origin>(std::min(bytes.varint(), static_cast<uint64_t>(Origin::kNote)));
+  place.module = string();
+  place.build_id = string();
+  const uint64_t count = bytes.varint();
+  if (count > format::kMaxInlineDepth) throw protozero::invalid_length_exception();
+  place.symbols.resize(count);
+  for (Place::Symbol& symbol : place.symbols) {
+    symbol = {string(), string(), static_cast<uint32_t>(bytes.varint())};
+  }
+  return place;
+}
+
+}  // namespace
 
 Result<TraceReader> TraceReader::open(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer before we could refuse it.
@@ -42,7 +70,7 @@ Result<> TraceReader::load_tables() {
   for (const format::IndexEntry& block : file_.blocks()) {
     const BlockType type = block.header.type;
     if (type != BlockType::kInfo && type != BlockType::kStrings && type != BlockType::kStacks &&
-        type != BlockType::kAnchors) {
+        type != BlockType::kPlaces && type != BlockType::kAnchors) {
       continue;
     }
     total += block.header.raw_size;
@@ -67,25 +95,23 @@ Result<> TraceReader::load_tables() {
 }
 
 void TraceReader::load_table(const format::BlockHeader& header, std::string_view raw) {
-  const auto entry = [&](auto& table, uint64_t index) -> auto& {
-    const uint64_t id = header.link + index;
-    if (id == 0 || id >= format::kMaxDictionaryIds) throw protozero::invalid_length_exception();
-    if (table.size() <= id) table.resize(id + 1);
-    return table[id];
-  };
   ByteReader bytes(raw);
+  uint64_t place = 0;
   for (uint32_t i = 0; i < header.count; ++i) {
+    const uint64_t id = header.link + i;
     if (header.type == BlockType::kInfo) {
       const std::string key(bytes.text());
       info_[key] = bytes.text();
     } else if (header.type == BlockType::kStrings) {
-      entry(dictionary_.strings, i) = bytes.text().substr(0, format::kMaxStringSize);
+      entry_of(dictionary_.strings, id) = bytes.text().substr(0, format::kMaxStringSize);
+    } else if (header.type == BlockType::kPlaces) {
+      place += protozero::decode_zigzag64(bytes.varint());
+      entry_of(dictionary_.places, place) = read_place(bytes);
     } else if (header.type == BlockType::kStacks) {
-      const uint64_t depth = bytes.varint();
-      if (depth > format::kMaxStackDepth) throw protozero::invalid_length_exception();
-      std::vector<StringId> frames;
-      while (frames.size() < depth) frames.push_back(static_cast<StringId>(bytes.varint()));
-      entry(dictionary_.stacks, i) = std::move(frames);
+      const uint64_t back = bytes.varint();
+      if (back > id) throw protozero::invalid_length_exception();
+      entry_of(dictionary_.stacks, id, format::kMaxStackIds) = {
+          static_cast<StackId>(back == 0 ? 0 : id - back), static_cast<PlaceId>(bytes.varint())};
     } else {
       ClockAnchor anchor{};
       std::memcpy(&anchor, bytes.bytes(sizeof anchor).data(), sizeof anchor);
@@ -125,6 +151,10 @@ void TraceReader::note_missing_parts() {
   }
   std::stable_sort(losses_.begin(), losses_.end(),
                    [](const Event& a, const Event& b) { return a.ts < b.ts; });
+}
+
+Nanos TraceReader::sample_period() const {
+  return whole_number<uint32_t>(info("sample_period_ns")).value_or(0);
 }
 
 Nanos TraceReader::wall_time(Nanos ts) const {

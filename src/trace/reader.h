@@ -16,7 +16,14 @@ class TraceReader {
 
   const std::string& name() const { return name_; }
   const TraceInfo& info() const { return info_; }
+  // Empty if the trace does not say.
+  std::string info(const std::string& key) const {
+    return info_.contains(key) ? info_.at(key) : "";
+  }
   const Dictionary& dictionary() const { return dictionary_; }
+  // The time that one CPU sample stands for; 0 if not known.
+  Nanos sample_period() const;
+  bool has_scheduler_events() const { return info("detail") != "samples"; }
   Nanos start() const { return start_; }
   Nanos end() const { return end_; }
 

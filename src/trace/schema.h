@@ -15,7 +15,11 @@ constexpr auto kIrqKindNames = std::to_array<std::string_view>(
     {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform"});
 constexpr auto kLossNames =
     std::to_array<std::string_view>({"scheduler", "softirqs", "ipi_senders", "fault_ends",
-                                     "syscalls", "task_life", "markers", "stacks", "damage"});
+                                     "syscalls", "task_life", "markers", "stacks", "damage", "samples", "user_stacks", "mappings"});
+constexpr auto kOccasionNames = std::to_array<std::string_view>({"wait", "ipi_send"});
+
+// By vector.
+constexpr auto kSoftirqNames = std::to_array<std::string_view>({"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU", "other"});
 
 // By EventType.
 constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
@@ -48,6 +52,8 @@ constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
       {"mark", {{{"name", kString}, {"value", kSigned}}}},
       {"counter", {{{"name", kString}, {"value", kSigned}}}},
       {"loss", {{{"count"}, {"duration_ns"}, {"kind", kChoice, kLossNames}}}},
+      {"sample", {{{"stack", kStack}, {"user_stack", kStack}, {"count"}}}},
+      {"user_stack", {{{"stack", kStack}, {"occasion", kChoice, kOccasionNames}, {"inferred", kFlag}}}},
   }};
   // clang-format on
 }();

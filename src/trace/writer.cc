@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace latescope {
 namespace {
@@ -25,6 +26,19 @@ BlockHeader header_of(BlockType type, size_t count = 0, uint64_t link = 0) {
   return header;
 }
 
+std::string encode(const Place& place) {
+  std::string entry;
+  const auto put = [&](auto... values) {
+    (append_varint(entry, static_cast<uint64_t>(values)), ...);
+  };
+  // The function that holds the rest is the one to keep.
+  const auto symbols =
+      std::span(place.symbols).last(std::min(place.symbols.size(), format::kMaxInlineDepth));
+  put(place.address, place.origin, place.module, place.build_id, symbols.size());
+  for (const Place::Symbol& symbol : symbols) put(symbol.function, symbol.file, symbol.line);
+  return entry;
+}
+
 }  // namespace
 
 TraceWriter::TraceWriter(int fd, const TraceInfo& info) : fd_(fd), compressor_(ZSTD_createCCtx()) {
@@ -41,10 +55,10 @@ TraceWriter::TraceWriter(int fd, const TraceInfo& info) : fd_(fd), compressor_(Z
   write_block(header_of(BlockType::kInfo, info.size()), {{entries}});
 }
 
-uint32_t TraceWriter::define(Pending& pending, std::string_view entry) {
+uint32_t TraceWriter::append(Pending& pending, std::string_view entry, uint32_t limit) {
   const uint32_t id = pending.first_id + pending.count;
-  if (id >= format::kMaxDictionaryIds ||
-      dictionary_bytes_ + entry.size() > format::kMaxDictionaryBytes) {
+  if (id >= limit || dictionary_bytes_ + entry.size() > format::kMaxDictionaryBytes) {
+    dictionary_full_ = true;
     return 0;
   }
   dictionary_bytes_ += entry.size();
@@ -61,21 +75,59 @@ StringId TraceWriter::intern(std::string_view text) {
   if (const auto known = strings_.find(key); known != strings_.end()) return known->second;
   std::string entry;
   append_text(entry, text);
-  const StringId id{define(new_strings_, entry)};
+  const StringId id{append(new_strings_, entry, format::kMaxDictionaryIds)};
   if (id != StringId{}) strings_.emplace(key, id);
   return id;
 }
 
-StackId TraceWriter::intern(const std::vector<StringId>& frames) {
-  if (frames.empty()) return {};
-  if (const auto known = stacks_.find(frames); known != stacks_.end()) return known->second;
-  std::string entry;
-  const size_t depth = std::min(frames.size(), format::kMaxStackDepth);
-  append_varint(entry, depth);
-  for (size_t i = 0; i < depth; ++i) append_varint(entry, static_cast<uint32_t>(frames[i]));
-  const StackId id{define(new_stacks_, entry)};
-  if (id != StackId{}) stacks_.emplace(frames, id);
+PlaceId TraceWriter::reserve_place() {
+  if (place_count_ + 1 < format::kMaxDictionaryIds) return PlaceId{++place_count_};
+  dictionary_full_ = true;
+  return {};
+}
+
+void TraceWriter::append_place(PlaceId id, std::string_view entry) {
+  if (id == PlaceId{}) return;
+  const int64_t previous = new_places_.count == 0 ? 0 : last_place_;
+  std::string numbered;
+  append_varint(numbered, protozero::encode_zigzag64(static_cast<int64_t>(id) - previous));
+  if (append(new_places_, numbered += entry, format::kMaxDictionaryIds) != 0) {
+    last_place_ = static_cast<uint32_t>(id);
+  }
+}
+
+void TraceWriter::define(PlaceId id, const Place& place) { append_place(id, encode(place)); }
+
+PlaceId TraceWriter::intern(const Place& place) {
+  std::string entry = encode(place);
+  if (const auto known = places_.find(entry); known != places_.end()) return known->second;
+  const PlaceId id = reserve_place();
+  append_place(id, entry);
+  if (id != PlaceId{}) places_.emplace(std::move(entry), id);
   return id;
+}
+
+PlaceId TraceWriter::intern(Origin origin, std::string_view function) {
+  return intern(Place{.origin = origin, .symbols = {{intern(function)}}});
+}
+
+StackId TraceWriter::intern(std::span<const PlaceId> places) {
+  StackId stack{};
+  for (const PlaceId place : places | std::views::reverse) {
+    const auto [known, is_new] = stacks_.try_emplace({stack, place});
+    if (is_new) {
+      std::string entry;
+      append_varint(entry, stack == StackId{} ? 0 : stacks_.size() - static_cast<size_t>(stack));
+      append_varint(entry, static_cast<uint32_t>(place));
+      known->second = StackId{append(new_stacks_, entry, format::kMaxStackIds)};
+      if (known->second == StackId{}) {
+        stacks_.erase(known);
+        return {};
+      }
+    }
+    stack = known->second;
+  }
+  return stack;
 }
 
 void TraceWriter::add(const Event& event) {
@@ -100,6 +152,7 @@ void TraceWriter::write_pending(Pending& pending) {
 
 void TraceWriter::write_events() {
   write_pending(new_strings_);
+  write_pending(new_places_);
   write_pending(new_stacks_);
   // Without events the block still says that nothing happened up to complete_ts.
   if (encoder_.count() == 0 && written_complete_ts_ == complete_ts_) return;

@@ -23,7 +23,16 @@ class TraceWriter {
 
   // The empty id once the trace holds as many as a reader accepts.
   StringId intern(std::string_view text);
-  StackId intern(const std::vector<StringId>& frames);
+  PlaceId intern(const Place& place);
+  // A place known only by its function's name.
+  PlaceId intern(Origin origin, std::string_view function);
+  // Innermost first.
+  StackId intern(std::span<const PlaceId> places);
+  bool is_dictionary_full() const { return dictionary_full_; }
+
+  // Stacks may use a place whose symbols are still being looked up.
+  PlaceId reserve_place();
+  void define(PlaceId id, const Place& place);
 
   template <class Fields>
   void add(Nanos ts, uint16_t cpu, uint32_t tid, const Fields& fields) {
@@ -58,7 +67,8 @@ class TraceWriter {
       write_events();
   }
 
-  uint32_t define(Pending& pending, std::string_view entry);
+  uint32_t append(Pending& pending, std::string_view entry, uint32_t limit);
+  void append_place(PlaceId id, std::string_view entry);
   void write_pending(Pending& pending);
   void write_events();
   void write_block(format::BlockHeader header, std::span<const std::string_view> pieces);
@@ -74,9 +84,14 @@ class TraceWriter {
   Handle<ZSTD_CCtx, ZSTD_freeCCtx> compressor_;
   std::string buffer_;
   absl::flat_hash_map<std::string, StringId> strings_;
-  absl::flat_hash_map<std::vector<StringId>, StackId> stacks_;
+  absl::flat_hash_map<std::string, PlaceId> places_;
+  absl::flat_hash_map<std::pair<StackId, PlaceId>, StackId> stacks_;
+  uint32_t place_count_ = 0;
+  uint32_t last_place_ = 0;  // Of those in new_places_.
+  bool dictionary_full_ = false;
   size_t dictionary_bytes_ = 0;
   Pending new_strings_{format::BlockType::kStrings};
+  Pending new_places_{format::BlockType::kPlaces};
   Pending new_stacks_{format::BlockType::kStacks};
   std::vector<format::IndexEntry> index_;
 };

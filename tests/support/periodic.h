@@ -39,7 +39,7 @@ class Periodic : public Story {
     return tid;
   }
 
-  Finding only_finding(const ExplainOptions& options = {}) {
+  Finding only_finding(const Question& options = {}) {
     const Explanation explanation = explain(options);
     EXPECT_EQ(explanation.findings.size(), 1U);
     return explanation.findings.at(0);

@@ -30,7 +30,7 @@ Result<TraceReader> open_bytes(std::string_view bytes) {
 }
 
 void analyse_everything(const TraceReader& trace) {
-  for (const ExplainOptions& options : {ExplainOptions{}, ExplainOptions{.over = 0}}) {
+  for (const Question& options : {Question{}, Question{.over = 0}}) {
     if (const auto explanation = latescope::explain(trace, options)) check(*explanation);
   }
   for (const bool json : {false, true}) {
@@ -149,7 +149,7 @@ std::string Story::bytes() {
   return contents(file_);
 }
 
-Explanation Story::explain(const ExplainOptions& options) {
+Explanation Story::explain(const Question& options) {
   Explanation explanation = must(latescope::explain(must(open_bytes(bytes())), options));
   check(explanation);
   return explanation;

@@ -68,7 +68,7 @@ class Story {
 
   // Ends the story.
   std::string bytes();
-  Explanation explain(const ExplainOptions& options = {});
+  Explanation explain(const Question& options = {});
 
  private:
   struct Actor {

@@ -1,0 +1,69 @@
+#include "analysis/question.h"
+
+#include <set>
+
+#include "base/text.h"
+
+namespace latescope {
+namespace {
+
+constexpr size_t kNamesInAnError = 12;
+
+std::string list_names(const std::set<std::string_view>& names) {
+  std::vector<std::string> shown;
+  for (const std::string_view name : names) {
+    if (shown.size() == kNamesInAnError) {
+      shown.push_back(fmt::format("{} more", names.size() - kNamesInAnError));
+      break;
+    }
+    shown.push_back("'" + printable(name) + "'");
+  }
+  return format_list(shown);
+}
+
+// A misspelt name must not read as a clean bill of health.
+Result<> check_names(const Question& options, const Model& model, const Filter& filter,
+                     const absl::flat_hash_set<StringId>& span_ids) {
+  std::set<std::string_view> spans;
+  for (const StringId id : span_ids) spans.insert(model.dictionary().text(id));
+  if (options.span && !spans.contains(*options.span)) {
+    return fail("the trace has no whole span named '{}'; it has {}", printable(*options.span),
+                spans.empty() ? "no spans" : list_names(spans));
+  }
+  if (!options.thread) return {};
+  std::set<std::string_view> threads;
+  for (size_t id = 0; id < model.task_count(); ++id) {
+    const Task& task = model.task(static_cast<TaskId>(id));
+    if (!task.is_subject) continue;
+    for (const NameChange& change : task.names.from(0)) {
+      if (filter.has_thread(task, change.start)) return {};
+      threads.insert(model.dictionary().text(change.name));
+    }
+  }
+  return fail("no subject thread is '{}'; the trace has {}", printable(*options.thread),
+              threads.empty() ? "no subjects" : list_names(threads));
+}
+
+}  // namespace
+
+Result<> require_scheduler_events(const TraceReader& trace) {
+  if (trace.has_scheduler_events()) return {};
+  return fail("{} has only CPU samples, and this needs the scheduler's events too: record with --detail lean", trace.name());
+}
+
+Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options, Baselines& baselines) {
+  Model model(trace.dictionary());
+  const Filter filter(options, model);
+  absl::flat_hash_set<StringId> span_names;
+  model.on_occurrence([&](const Occurrence& occurrence) {
+    if (options.span && occurrence.kind == SubjectKind::kSpan) span_names.insert(occurrence.name);
+    // All of the trace says what is usual, even when only a part of it is in question.
+    if (filter.has(occurrence)) baselines.observe(model, occurrence);
+  });
+  LS_TRY(replay(trace, model, [](const Event&) { return true; }));
+  baselines.settle(model, trace.end());
+  LS_TRY(check_names(options, model, filter, span_names));
+  return model.reach();
+}
+
+}  // namespace latescope

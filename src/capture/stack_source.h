@@ -1,0 +1,44 @@
+// Unwinds the kernel's copies of user stacks into a trace: CPU samples, long waits and IPIs.
+#pragma once
+
+#include "capture/kernel_names.h"
+#include "capture/processes.h"
+#include "capture/ring_reader.h"
+#include "capture/user_names.h"
+
+namespace latescope {
+
+class StackSource : public Source {
+ public:
+  StackSource(KernelPrograms& programs, KernelNames& kernel_names, Sink& sink, Nanos clock_offset);
+
+  // Begins to follow mappings, on the CPUs that are now online. Without it, user stacks are cut.
+  Result<> watch_cpus();
+  Processes& processes() { return processes_; }
+
+  double drain(Sink& sink, Round round) override;
+
+ private:
+  struct Item {
+    const ls_user_record* record;
+    uint16_t cpu;
+  };
+
+  void add(Sink& sink, const Item& item);
+  StackId unwind_snapshot(Sink& sink, const ls_snapshot& snapshot);
+
+  KernelPrograms& programs_;
+  KernelNames& kernel_names_;
+  Nanos clock_offset_;
+  std::vector<RingReader> rings_;
+  MappingFeed feed_;
+  std::vector<ProcessChange> changes_;  // Read, and not yet applied.
+  Processes processes_;
+  UserNames names_;
+  absl::flat_hash_map<uint64_t, StackId> by_site_;
+  std::vector<Item> items_;
+  std::vector<CodeAddress> frames_;
+  std::vector<PlaceId> places_;
+};
+
+}  // namespace latescope
