@@ -12,5 +12,8 @@ void file_size();
 void loss();
 void explain_speed();
 void start_time();
+void stacks();
+void stack_memory();
+void formats();
 
 }  // namespace latescope::bench

@@ -1,6 +1,7 @@
 // Measurements from interleaved rounds, and how they are printed.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Series {
 
 void heading(const std::string& title);
 void row(const std::string& name, const std::string& figure, const std::string& target = "");
+
+inline double size_of(const std::string& path) {
+  return static_cast<double>(std::filesystem::file_size(path));
+}
 
 // How many rounds to run: `usual`, times $BENCH_SCALE.
 int rounds(int usual);

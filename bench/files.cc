@@ -14,11 +14,7 @@
 namespace latescope::bench {
 namespace {
 
-double size_of(const std::string& path) {
-  return static_cast<double>(std::filesystem::file_size(path));
-}
-
-// On every CPU, pipe round trips (4 events each) until `done`.
+// On every CPU, pipe round trips (3 or 4 events each) until `done`.
 void ping_pong(const std::function<bool(uint64_t)>& done) {
   std::atomic<uint64_t> trips = 0;
   std::vector<std::jthread> threads;
@@ -34,7 +30,7 @@ void ping_pong(const std::function<bool(uint64_t)>& done) {
 }
 
 void make_events(uint64_t count) {
-  ping_pong([&](uint64_t trips) { return trips * 4 >= count; });
+  ping_pong([&](uint64_t trips) { return trips * 3 >= count; });
 }
 
 uint64_t perf_samples(const std::string& path) {

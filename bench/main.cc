@@ -16,7 +16,10 @@ int main(int argc, char** argv) try {
                                                          {"size", file_size},
                                                          {"loss", loss},
                                                          {"explain", explain_speed},
-                                                         {"start", start_time}});
+                                                         {"start", start_time},
+                                                         {"stacks", stacks},
+                                                         {"memory", stack_memory},
+                                                         {"formats", formats}});
   const Words wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::ranges::count(benchmarks, name, [](const auto& entry) { return entry.first; }) != 0)

@@ -45,7 +45,7 @@ void compare(const std::string& what, Series PathTimes::*path,
 void throughput(const std::string& name, const Server& server) {
   constexpr Nanos kWindow = 400 * kMillisecond;
   const int count = rounds(40);
-  const Process load(server.load_command(count * 10 + 10), [] { pin_to(usable_cpus().front()); });
+  const Process load(server.load_command(count * 12 + 10), [] { pin_to(usable_cpus().front()); });
   sleep_for(kSecond);
   double tracer_share = 0;
   const auto rate_under = [&](Tool tool) {
@@ -66,7 +66,8 @@ void throughput(const std::string& name, const Server& server) {
   Series own_cpu;
   double before = rate_under(Tool::kNone);
   for (int round = 0; round < count; ++round) {
-    for (const Tool tool : {Tool::kLatescope, Tool::kEmpty, Tool::kFtrace, Tool::kPerf}) {
+    for (const Tool tool :
+         {Tool::kLatescope, Tool::kSamples, Tool::kEmpty, Tool::kFtrace, Tool::kPerf}) {
       if (tool == Tool::kPerf && round % 4 != 0) continue;
       const double traced = rate_under(tool);
       if (tool == Tool::kLatescope) own_cpu.add(100 * tracer_share);
@@ -79,6 +80,7 @@ void throughput(const std::string& name, const Server& server) {
                       name, base.describe(0)));
   row("latescope, lean", lost[Tool::kLatescope].describe(1, "%"), "at most 1%");
   row("  the recorder's own use of one CPU", own_cpu.describe(2, "%"));
+  row("latescope, samples at 99 Hz", lost[Tool::kSamples].describe(1, "%"), "under 1%");
   row("empty BPF programs", lost[Tool::kEmpty].describe(1, "%"));
   row("ftrace, with no reader", lost[Tool::kFtrace].describe(1, "%"));
   row("perf record", lost[Tool::kPerf].describe(1, "%"));

@@ -50,9 +50,10 @@ Tracer::Tracer(Tool tool, bool full, pid_t subject, const Words& extra) {
   if (tool == Tool::kFtrace) start_ftrace(full);
   if (tool == Tool::kEmpty) start_empty(full);
   if (tool == Tool::kPerf) start_perf(full, extra);
-  if (tool == Tool::kLatescope) {
+  if (tool == Tool::kLatescope || tool == Tool::kSamples) {
+    const char* detail = tool == Tool::kSamples ? "samples" : full ? "full" : "lean";
     process_ = std::make_shared<Recorder>(
-        file(), Words{"-p", std::to_string(subject), "--detail", full ? "full" : "lean"} + extra);
+        file(), Words{"-p", std::to_string(subject), "--detail", detail} + extra);
   }
 }
 

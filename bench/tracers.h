@@ -10,7 +10,8 @@ namespace latescope::bench {
 using namespace testing;
 
 // kEmpty is BPF programs that return at once: the least that any BPF tracer can cost.
-enum class Tool { kNone, kLatescope, kFtrace, kPerf, kEmpty };
+// kSamples is Latescope taking only CPU samples, at 99 Hz.
+enum class Tool { kNone, kLatescope, kFtrace, kPerf, kEmpty, kSamples };
 
 class Tracer {
  public:

@@ -18,14 +18,21 @@ packages_for() {
         libxxhash-dev libunistring-dev libprotozero-dev libdw-dev libiberty-dev libsqlite3-dev \
         zlib1g-dev libtracecmd-dev libtraceevent-dev libtracefs-dev libre2-dev esbuild
       ;;
-    servers) echo redis-server redis-tools nginx-light wrk ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev file dpkg-dev ;;
-    readers) echo golang-go sqlite3 protobuf-compiler libxml2-utils openssl "lld-$LLVM" libdebuginfod1 ;;
+    servers) echo redis-server redis-tools nginx-light wrk openssl ;;
+    test) echo libgtest-dev libgmock-dev librapidcheck-dev file dpkg-dev "lld-$LLVM" ;;
+    readers)
+      echo golang-go sqlite3 protobuf-compiler libxml2-utils trace-cmd libdebuginfod1
+      # Ubuntu has Chromium only as a snap.
+      grep -qx ID=ubuntu /etc/os-release || echo chromium
+      ;;
     guest) echo qemu-system-x86 busybox-static cpio kmod xz-utils ;;
     fuzz) echo "libclang-rt-$LLVM-dev" ;;
-    lint) echo "clang-tidy-$LLVM" "clang-format-$LLVM" shellcheck liblttng-ust-dev ;;
+    lint)
+      echo "clang-tidy-$LLVM" "clang-format-$LLVM" shellcheck liblttng-ust-dev
+      command -v npm >/dev/null || echo npm
+      ;;
     bench)
-      echo rt-tests liblttng-ust-dev lttng-tools
+      echo python3 rt-tests liblttng-ust-dev lttng-tools
       # Ubuntu has one perf package for each kernel.
       if grep -qx ID=ubuntu /etc/os-release; then echo "linux-tools-$(uname -r)"; else echo linux-perf; fi
       ;;

@@ -3,7 +3,7 @@ layer(base LIBRARIES fmt::fmt absl::flat_hash_map absl::strings absl::time ${UNI
 layer(abi)
 layer(bpf USES base abi)
 layer(agent USES abi)
-layer(trace USES base abi LIBRARIES PkgConfig::ZSTD PkgConfig::XXHASH)
+layer(trace USES base abi LIBRARIES PkgConfig::ZSTD PkgConfig::XXHASH Threads::Threads)
 layer(symbols USES base LIBRARIES PkgConfig::LIBDW PkgConfig::RE2 ${IBERTY})
 layer(capture USES bpf trace symbols LIBRARIES PkgConfig::LIBBPF PkgConfig::SECCOMP Threads::Threads)
 layer(import USES trace symbols LIBRARIES PkgConfig::TRACECMD)
@@ -12,6 +12,9 @@ layer(analysis USES model)
 layer(report USES analysis LIBRARIES nlohmann_json::nlohmann_json)
 layer(export USES analysis LIBRARIES PkgConfig::SQLITE PkgConfig::ZLIB)
 layer(cli USES capture import report export LIBRARIES CLI11::CLI11)
+
+# Each event passes through several of the model's files, which must be inlined into each other.
+set_target_properties(ls_model PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}")
 

@@ -25,7 +25,7 @@ endfunction()
 file(GLOB unit_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*_test.cc)
 test_program(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE ls_capture ${RAPIDCHECK})
-add_dependencies(unit_tests latescope)
+add_dependencies(unit_tests latescope stack_programs)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_subdirectory(corpus)
@@ -33,7 +33,7 @@ add_subdirectory(programs)
 file(GLOB live_sources CONFIGURE_DEPENDS live/*.cc)
 test_program(live_tests ${live_sources})
 target_link_libraries(live_tests PRIVATE corpus PkgConfig::LIBBPF)
-add_dependencies(live_tests latescope planted puppet plugin_host fieldbus)
+add_dependencies(live_tests latescope planted puppet plugin_host fieldbus stack_programs)
 gtest_discover_tests(live_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
 add_test(NAME Guest.LiveTests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run

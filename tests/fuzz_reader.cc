@@ -1,22 +1,27 @@
-// A libFuzzer target for the trace reader and all that runs on what it reads. See scripts/fuzz.
+// A libFuzzer target for the readers and all that runs on what they read. See scripts/fuzz.
 // Checksums would stop every mutation at the door, so each input is also tried behind them.
 #include <zstd.h>
 
 #include <cstring>
 
+#include "import/import.h"
+#include "import/trace_dat.h"
 #include "support/story.h"
 
 namespace latescope::testing {
 namespace {
 
 void read_file_of(std::string_view bytes) {
-  if (const auto trace = open_bytes(bytes)) analyse_everything(*trace);
+  // libtracecmd is not ours to fuzz.
+  if (bytes.starts_with(kTraceDatMagic)) return;
+  if (const auto source = open_source_file(memory_file(bytes), "input"))
+    analyse_everything(source->trace);
 }
 
 // The input's first bytes choose a block's type and count, and the rest is its content.
 void read_block_of(std::string_view bytes) {
   if (bytes.size() < 3) return;
-  format::BlockHeader header{.type = static_cast<format::BlockType>(bytes[0] & 7),
+  format::BlockHeader header{.type = static_cast<format::BlockType>(bytes[0] & 15),
                              .count = static_cast<uint8_t>(bytes[1]),
                              .last_ts = kForever - 1,
                              .link = static_cast<uint8_t>(bytes[2])};

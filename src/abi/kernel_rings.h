@@ -18,7 +18,7 @@ enum ls_ring_id {
   LS_RING_EXEC,
   LS_RING_EXIT,
   LS_RING_RENAME,
-  LS_RING_SAMPLE, /* This and the next hold struct ls_user_record. */
+  LS_RING_SAMPLE,     /* This and the next hold struct ls_user_record. */
   LS_RING_USER_STACK, /* Its programs run with interrupts off, or within the scheduler. */
   LS_RING_COUNT,
 };

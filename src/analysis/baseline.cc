@@ -42,8 +42,14 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
 }
 
 void Baselines::observe(const Model& model, const Occurrence& occurrence) {
+  if (occurrence.kind != SubjectKind::kSpan) {
+    const auto index = static_cast<size_t>(occurrence.task);
+    if (index >= by_task_.size()) by_task_.resize(model.task_count());
+    Subject*& subject = by_task_[index].at(static_cast<size_t>(occurrence.kind));
+    if (subject == nullptr) subject = &subjects_[{occurrence.kind, {}, occurrence.task}];
+    return subject->durations.add(occurrence.duration());
+  }
   Subject& own = subjects_[{occurrence.kind, occurrence.name, occurrence.task}];
-  if (occurrence.kind != SubjectKind::kSpan) return own.durations.add(occurrence.duration());
   if (own.durations.count() == 0) {
     with_spans_.insert(occurrence.task);
     own.first_end = occurrence.end;
@@ -102,8 +108,13 @@ bool Baselines::is_first(const Occurrence& occurrence) const {
 }
 
 const Baseline& Baselines::of(const Occurrence& occurrence) const {
+  if (occurrence.kind != SubjectKind::kSpan) {
+    return by_task_.at(static_cast<size_t>(occurrence.task))
+        .at(static_cast<size_t>(occurrence.kind))
+        ->baseline;
+  }
   const Baseline& own = subjects_.at({occurrence.kind, occurrence.name, occurrence.task}).baseline;
-  if (occurrence.kind != SubjectKind::kSpan || own.population >= kOwnDistribution) return own;
+  if (own.population >= kOwnDistribution) return own;
   return subjects_.at({occurrence.kind, occurrence.name, TaskId{}}).baseline;
 }
 

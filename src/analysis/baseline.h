@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include <optional>
 #include <random>
@@ -62,7 +63,9 @@ class Baselines {
   Baseline decide(const Subject& subject, SubjectKind kind, const Task& task, Nanos lifetime) const;
 
   std::optional<Nanos> over_;
-  absl::flat_hash_map<Key, Subject> subjects_;
+  absl::node_hash_map<Key, Subject> subjects_;
+  // A way into it for wakeups and interruptions, which come by the million. By TaskId.
+  std::vector<std::array<Subject*, kSubjectKinds>> by_task_;
   absl::flat_hash_set<TaskId> with_spans_;
   std::minstd_rand random_;  // Unseeded: one trace, one answer.
 };

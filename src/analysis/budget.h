@@ -32,7 +32,7 @@ struct Part {
   StringId source{};      // The interrupt, softirq or called function.
   StringId syscall{};     // The thread's own; for an IPI, the sender's.
   uint64_t object = 0;
-  Stacks stacks{};        // As `syscall`.
+  Stacks stacks{};  // As `syscall`.
   bool user_stack_is_inferred = false;
   TaskId waker{};
   std::vector<Link> chain = {};

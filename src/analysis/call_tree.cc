@@ -14,7 +14,8 @@ void operator+=(Amounts& sum, const Amounts& part) {
 }  // namespace
 
 uint32_t CallTreeBuilder::function(std::string_view name, Origin origin, bool is_thread) {
-  const auto [entry, is_new] = by_name_.try_emplace({std::string(name), is_thread}, tree_.functions.size());
+  const auto [entry, is_new] =
+      by_name_.try_emplace({std::string(name), is_thread}, tree_.functions.size());
   if (is_new) tree_.functions.push_back({std::string(name), origin, is_thread});
   return entry->second;
 }
@@ -29,9 +30,11 @@ void CallTreeBuilder::add(const Dictionary& dictionary, const Profile& profile, 
   absl::flat_hash_map<StringId, uint32_t> by_id;
   for (const auto& [key, weight] : profile.stacks) {
     uint32_t at = 0;
-    if (key.thread != StringId{}) at = branch(at, function(dictionary.text(key.thread), Origin::kNote, true));
+    if (key.thread != StringId{})
+      at = branch(at, function(dictionary.text(key.thread), Origin::kNote, true));
     if (!key.note.empty()) at = branch(at, function(key.note, Origin::kNote));
-    if (key.note.empty() && key.stacks.empty()) at = branch(at, function(kUnknownFrame, Origin::kNote));
+    if (key.note.empty() && key.stacks.empty())
+      at = branch(at, function(kUnknownFrame, Origin::kNote));
     for (const StackId stack : {key.stacks.user, key.stacks.kernel}) {
       const std::vector<PlaceId> places = dictionary.places_of(stack);
       for (const PlaceId id : places | std::views::reverse) {

@@ -70,7 +70,7 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .stack = dictionary.frames(part.stacks),
               .user_stack_is_inferred = part.user_stack_is_inferred,
               .culprit_stack = dictionary.frames(part.culprit_stacks),
- .functions = {}};
+              .functions = {}};
   for (const Link& link : part.chain) {
     cause.chain.push_back(
         {info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});

@@ -20,7 +20,8 @@ struct Tally {
 };
 
 // Samples of one function differ in their innermost address, so they are counted by names.
-Stacks commonest(const Dictionary& dictionary, const SampleCounts& counts, std::string_view through = "") {
+Stacks commonest(const Dictionary& dictionary, const SampleCounts& counts,
+                 std::string_view through = "") {
   std::map<std::vector<std::string_view>, uint64_t> by_names;
   std::pair<uint64_t, Stacks> best;
   for (const auto& [stacks, count] : counts.stacks) {
@@ -31,7 +32,8 @@ Stacks commonest(const Dictionary& dictionary, const SampleCounts& counts, std::
   return best.second;
 }
 
-std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const StallGroup& group, Nanos period) {
+std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const StallGroup& group,
+                                             Nanos period) {
   std::map<std::string_view, Tally> tallies;
   const auto tally = [&](const SampleCounts& counts, double Tally::*total) {
     for (const auto& [stacks, count] : counts.stacks) {
@@ -40,7 +42,8 @@ std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const
       for (size_t i = 0; i < names.size(); ++i) {
         if (!seen.insert(names[i]).second) continue;
         Tally& own = tallies[names[i]];
-        own.*total += static_cast<double>(count * group.occurrences) / static_cast<double>(counts.occurrences);
+        own.*total += static_cast<double>(count * group.occurrences) /
+                      static_cast<double>(counts.occurrences);
         own.depth = std::max(own.depth, names.size() - i);
       }
     }
@@ -51,32 +54,43 @@ std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const
   // One sample is chance, unless the stall was so long that it had to draw one.
   const double least = group.worst.excess() >= period ? 0.5 : 1.5;
   std::vector<std::pair<std::string_view, Tally>> ranked(tallies.begin(), tallies.end());
-  std::erase_if(ranked, [&](const auto& entry) { return entry.second.excess() < std::max(least, std::sqrt(entry.second.expected)); });
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return std::pair(entry.second.surprise(), entry.second.depth); });
+  std::erase_if(ranked, [&](const auto& entry) {
+    return entry.second.excess() < std::max(least, std::sqrt(entry.second.expected));
+  });
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) {
+    return std::pair(entry.second.surprise(), entry.second.depth);
+  });
   std::vector<ExcessFunction> functions;
   for (const auto& [name, own] : ranked | std::views::take(kFunctionsNamed)) {
-    const auto each = static_cast<Nanos>(own.excess() * static_cast<double>(period) / static_cast<double>(group.occurrences));
-    functions.push_back({std::string(name), std::min(each, group.worst.excess()), static_cast<uint64_t>(std::lround(own.slow))});
+    const auto each = static_cast<Nanos>(own.excess() * static_cast<double>(period) /
+                                         static_cast<double>(group.occurrences));
+    functions.push_back({std::string(name), std::min(each, group.worst.excess()),
+                         static_cast<uint64_t>(std::lround(own.slow))});
   }
   return functions;
 }
 
 }  // namespace
 
-void add_sampled_evidence(const Dictionary& dictionary, const StallGroup& group, Nanos sample_period, Cause& verdict) {
+void add_sampled_evidence(const Dictionary& dictionary, const StallGroup& group,
+                          Nanos sample_period, Cause& verdict) {
   if (verdict.kind != CauseKind::kRunning) {
     SampleCounts own;
     own.add(group.worst.samples);
     if (verdict.culprit_stack.empty()) {
-      verdict.culprit_stack = dictionary.frames(commonest(dictionary, own.stacks.empty() ? group.samples : own));
+      verdict.culprit_stack =
+          dictionary.frames(commonest(dictionary, own.stacks.empty() ? group.samples : own));
     }
     return;
   }
   // If most of its samples never came, its CPU was not really running, and no code is to blame.
-  if (sample_period == 0 || verdict.ns / sample_period / 3 > static_cast<Nanos>(group.worst.samples.size())) return;
+  if (sample_period == 0 ||
+      verdict.ns / sample_period / 3 > static_cast<Nanos>(group.worst.samples.size()))
+    return;
   verdict.functions = excess_functions(dictionary, group, sample_period);
   if (!verdict.functions.empty()) {
-    verdict.stack = dictionary.frames(commonest(dictionary, group.samples, verdict.functions.front().name));
+    verdict.stack =
+        dictionary.frames(commonest(dictionary, group.samples, verdict.functions.front().name));
   }
 }
 

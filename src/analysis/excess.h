@@ -6,6 +6,7 @@
 
 namespace latescope {
 
-void add_sampled_evidence(const Dictionary& dictionary, const StallGroup& group, Nanos sample_period, Cause& verdict);
+void add_sampled_evidence(const Dictionary& dictionary, const StallGroup& group,
+                          Nanos sample_period, Cause& verdict);
 
 }  // namespace latescope

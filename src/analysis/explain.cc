@@ -27,7 +27,8 @@ Result<Explanation> explain(const TraceReader& trace, const Question& options, s
     } else if (result.findings.size() == top) {
       ++result.findings_omitted;
     } else {
-      Finding& finding = result.findings.emplace_back(describe(model, group, trace.sample_period()));
+      Finding& finding =
+          result.findings.emplace_back(describe(model, group, trace.sample_period()));
       finding.wall_start = trace.wall_time(finding.start);
     }
   }

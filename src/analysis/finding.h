@@ -89,7 +89,7 @@ struct Explanation {
   uint64_t events = 0;
   uint64_t lost_events = 0;
   uint64_t threads = 0;
-  std::array<uint64_t, 3> examined{};  // By SubjectKind.
+  std::array<uint64_t, kSubjectKinds> examined{};  // By SubjectKind.
   std::vector<std::string> warnings;
 };
 

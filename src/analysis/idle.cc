@@ -13,9 +13,11 @@ bool IdleRule::is_in_idle_function(StackId user) {
     // A condition variable takes its mutex again on the way out.
     if (name.starts_with("pthread_mutex_") || name.starts_with("lll_lock_wait")) break;
     for (const char* prefix :
-         {"pthread_cond_", "pthread_join", "pthread_clockjoin", "pthread_barrier_wait", "sem_wait", "sem_timedwait", "sem_clockwait",
-          "new_sem_wait", "std::condition_variable::", "std::thread::join", "std::counting_semaphore<", "std::sync::mpmc::", "std::sync::mpsc::",
-          "std::sync::condvar::", "std::sync::poison::condvar::", "std::thread::park", "runtime.notesleep", "runtime.notetsleep", "runtime.sysmon"}) {
+         {"pthread_cond_", "pthread_join", "pthread_clockjoin", "pthread_barrier_wait", "sem_wait",
+          "sem_timedwait", "sem_clockwait", "new_sem_wait", "std::condition_variable::",
+          "std::thread::join", "std::counting_semaphore<", "std::sync::mpmc::", "std::sync::mpsc::",
+          "std::sync::condvar::", "std::sync::poison::condvar::", "std::thread::park",
+          "runtime.notesleep", "runtime.notetsleep", "runtime.sysmon"}) {
       if (name.starts_with(prefix)) return entry->second = true;
     }
   }
@@ -27,8 +29,9 @@ bool IdleRule::is_idle(const Segment& wait, bool has_spans) {
   if (wait.state != LS_STATE_SLEEPING) return false;
   const std::string_view call = dictionary_.text(wait.syscall);
   if (is_one_of(call, {"nanosleep", "clock_nanosleep"}) && has_spans) return true;
-  return is_one_of(call, {"epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select", "pselect6", "accept", "accept4",
-                          "pause", "rt_sigsuspend", "rt_sigtimedwait", "wait4", "waitid", "msgrcv", "mq_timedreceive"}) ||
+  return is_one_of(call, {"epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll", "select",
+                          "pselect6", "accept", "accept4", "pause", "rt_sigsuspend",
+                          "rt_sigtimedwait", "wait4", "waitid", "msgrcv", "mq_timedreceive"}) ||
          is_in_idle_function(wait.stacks.user);
 }
 

@@ -19,7 +19,8 @@ struct Piece {
 
 class Profiler {
  public:
-  Profiler(const TraceReader& trace, const ProfileQuestion& question, const Baselines& baselines, Nanos reach)
+  Profiler(const TraceReader& trace, const ProfileQuestion& question, const Baselines& baselines,
+           Nanos reach)
       : trace_(trace),
         question_(question),
         baselines_(baselines),
@@ -34,13 +35,13 @@ class Profiler {
 
   Result<Profile> run() {
     LS_LET(warnings, replay(trace_, model_, [&](const Event& event) {
-      if (question_.off_cpu) {
-        absences_.add(event);
-      } else if (event.type == EventType::kSample) {
-        add_sample(event);
-      }
-      return true;
-    }));
+             if (question_.off_cpu) {
+               absences_.add(event);
+             } else if (event.type == EventType::kSample) {
+               add_sample(event);
+             }
+             return true;
+           }));
     absences_.finish(trace_.end());
     result_.warnings = std::move(warnings);
     result_.lost_events = model_.losses().events();
@@ -51,15 +52,20 @@ class Profiler {
   void add_sample(const Event& event) {
     const Task& task = model_.task_by_tid(event.tid);
     const auto fields = event.as<ev::Sample>();
-    if (event.ts < question_.range.from || event.ts > question_.range.to || !filter_.has_thread(task, event.ts)) return;
+    if (event.ts < question_.range.from || event.ts > question_.range.to ||
+        !filter_.has_thread(task, event.ts))
+      return;
     offer(task.id, {event.ts, event.ts, fields.count, {task.name_at(event.ts), fields.stacks()}});
   }
 
   void add_absence(const Absence& absence) {
     const Task& task = model_.task(absence.task);
     const Segment& wait = absence.wait;
-    Piece piece{std::max(absence.from, question_.range.from), std::min(absence.to, question_.range.to), 1,
-                {task.name_at(absence.from), wait.stacks}, wait.user_stack_is_inferred};
+    Piece piece{std::max(absence.from, question_.range.from),
+                std::min(absence.to, question_.range.to),
+                1,
+                {task.name_at(absence.from), wait.stacks},
+                wait.user_stack_is_inferred};
     const Nanos length = piece.to - piece.from;
     if (!task.is_subject || length <= 0 || !filter_.has_thread(task, absence.from)) return;
     if (model_.losses().clouds(absence.from, absence.to)) {
@@ -78,7 +84,8 @@ class Profiler {
       piece.key.note = wait.phase == Phase::kThrottled ? "[throttled]" : "[waiting for a CPU]";
     } else if (wait.stacks.user == StackId{}) {
       const std::string_view call = trace_.dictionary().text(wait.syscall);
-      piece.key.note = call.empty() ? "[no user stack]" : fmt::format("[in {}, no user stack]", call);
+      piece.key.note =
+          call.empty() ? "[no user stack]" : fmt::format("[in {}, no user stack]", call);
     }
     offer(task.id, std::move(piece));
   }
@@ -94,10 +101,12 @@ class Profiler {
   void add_span(const Occurrence& span) {
     if (!question_.span || !filter_.has(span) || !filter_.in_range(span)) return;
     absences_.settle(span.task);
-    if ((question_.slow || question_.over) && span.duration() <= baselines_.of(span).threshold) return;
+    if ((question_.slow || question_.over) && span.duration() <= baselines_.of(span).threshold)
+      return;
     ++result_.spans;
     // They are taken away, so that spans which nest or overlap count each once.
-    for (std::deque<Piece>& held = held_[span.task]; !held.empty() && held.back().to >= span.start; held.pop_back()) {
+    for (std::deque<Piece>& held = held_[span.task]; !held.empty() && held.back().to >= span.start;
+         held.pop_back()) {
       held.back().from = std::max(held.back().from, span.start);
       count(held.back());
     }
@@ -131,10 +140,12 @@ Result<Profile> profile(const TraceReader& trace, const ProfileQuestion& questio
   if (question.off_cpu) {
     LS_TRY(require_scheduler_events(trace));
   } else if (trace.info("sample_clock").empty()) {
-    return fail("{} has no CPU samples{}", trace.name(), trace.has_scheduler_events() ? "; --off-cpu shows its waits" : "");
+    return fail("{} has no CPU samples{}", trace.name(),
+                trace.has_scheduler_events() ? "; --off-cpu shows its waits" : "");
   }
   Baselines baselines(question.over);
-  const bool needs_first_pass = question.span || question.thread || (question.off_cpu && !question.idle);
+  const bool needs_first_pass =
+      question.span || question.thread || (question.off_cpu && !question.idle);
   LS_LET(reach, needs_first_pass ? learn_baselines(trace, question, baselines) : Result<Nanos>(0));
   LS_LET(result, Profiler(trace, question, baselines, reach).run());
 
@@ -146,7 +157,8 @@ Result<Profile> profile(const TraceReader& trace, const ProfileQuestion& questio
     if (is_cut(key.stacks.user) || is_cut(key.stacks.kernel)) result.cut += result.amount(weight);
   }
   if (const std::string cpus = trace.info("unsampled_cpus"); !cpus.empty() && !question.off_cpu) {
-    result.warnings.push_back(fmt::format("the isolated CPUs ({}) were not sampled; record with --frequency to sample them", cpus));
+    result.warnings.push_back(fmt::format(
+        "the isolated CPUs ({}) were not sampled; record with --frequency to sample them", cpus));
   }
   return std::move(result);
 }

@@ -48,10 +48,14 @@ Result<> check_names(const Question& options, const Model& model, const Filter& 
 
 Result<> require_scheduler_events(const TraceReader& trace) {
   if (trace.has_scheduler_events()) return {};
-  return fail("{} has only CPU samples, and this needs the scheduler's events too: record with --detail lean", trace.name());
+  return fail(
+      "{} has only CPU samples, and this needs the scheduler's events too: record with --detail "
+      "lean",
+      trace.name());
 }
 
-Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options, Baselines& baselines) {
+Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options,
+                              Baselines& baselines) {
   Model model(trace.dictionary());
   const Filter filter(options, model);
   absl::flat_hash_set<StringId> span_names;

@@ -56,6 +56,7 @@ Result<> require_scheduler_events(const TraceReader& trace);
 
 // Fails if the question names a span or a thread that the trace lacks. Returns how much history a
 // second pass needs.
-Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options, Baselines& baselines);
+Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options,
+                              Baselines& baselines);
 
 }  // namespace latescope

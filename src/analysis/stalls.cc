@@ -12,7 +12,8 @@ Nanos overlap(Nanos start, Nanos end, const Occurrence& other) {
   return std::max<Nanos>(0, std::min(end, other.end) - std::max(start, other.start));
 }
 
-std::span<const CpuSample> samples_behind(const Model& model, const Occurrence& occurrence, const Part& verdict) {
+std::span<const CpuSample> samples_behind(const Model& model, const Occurrence& occurrence,
+                                          const Part& verdict) {
   if (verdict.kind == CauseKind::kRunning) {
     return model.task(occurrence.task).samples.within(occurrence.start, occurrence.end);
   }
@@ -38,7 +39,8 @@ void Stalls::observe(const Occurrence& occurrence) {
   const bool is_span = occurrence.kind == SubjectKind::kSpan;
   if (occurrence.duration() <= baseline.slight_threshold) {
     if (!is_span) return;
-    return typical_samples_[occurrence.name].add(model_.task(occurrence.task).samples.within(occurrence.start, occurrence.end));
+    return typical_samples_[occurrence.name].add(
+        model_.task(occurrence.task).samples.within(occurrence.start, occurrence.end));
   }
   Thread* thread = baselines_.has_spans(occurrence.task) ? &threads_[occurrence.task] : nullptr;
   const Nanos reported = thread != nullptr ? already_reported(*thread, occurrence) : 0;

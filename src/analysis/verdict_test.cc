@@ -40,7 +40,9 @@ TEST(Verdict, ShootdownsNameTheSenderItsStackAndWhatItStarted) {
   EXPECT_EQ(verdict_of(finding), "tlb_shootdown by netpoll");
   EXPECT_EQ(finding.causes[0].count, 90U);
   EXPECT_THAT(finding.causes[0].started, ElementsAre("sh", "grep"));
-  EXPECT_THAT(finding.causes[0].stack, ElementsAre("flush_tlb_mm_range", "tlb_finish_mmu"));
+  EXPECT_THAT(finding.causes[0].stack,
+              ElementsAre(::testing::Field(&Frame::function, "flush_tlb_mm_range"),
+                          ::testing::Field(&Frame::function, "tlb_finish_mmu")));
 }
 
 TEST(Verdict, OnOldKernelsTheSenderIsTheSiblingThatFlushed) {

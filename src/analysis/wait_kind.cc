@@ -17,7 +17,8 @@ struct Evidence {
   std::vector<std::string_view> frames;
 
   bool has_frame(std::initializer_list<std::string_view> names) const {
-    return std::ranges::any_of(frames, [&](std::string_view frame) { return is_one_of(frame, names); });
+    return std::ranges::any_of(frames,
+                               [&](std::string_view frame) { return is_one_of(frame, names); });
   }
   bool by_softirq(std::initializer_list<std::string_view> names) const {
     return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ && is_one_of(source, names);
@@ -88,7 +89,7 @@ WaitKind classify_wait(const Model& model, const Task& task, const Segment& wait
                       dictionary.text(wait.syscall),
                       dictionary.text(wait.wake_source),
                       is_in_fault(task, wait.start),
- dictionary.functions(wait.stacks.kernel)};
+                      dictionary.functions(wait.stacks.kernel)};
   // Its waker sent the signal to continue, which need not be who stopped it.
   if (wait.state == LS_STATE_STOPPED) return {kStopped};
   if (seen.has_frame({"get_signal"})) return {kStopped};  // The cgroup freezer.

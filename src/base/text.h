@@ -34,7 +34,8 @@ template <class Integer = uint64_t>
 std::optional<Integer> whole_number(std::string_view text) {
   Integer value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                  : std::nullopt;
 }
 // A whole number above 0.
 Result<uint64_t> parse_count(std::string_view text);

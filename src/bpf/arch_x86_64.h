@@ -39,12 +39,15 @@ static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs
 
 static __always_inline __u64 stack_pointer(struct pt_regs* regs) { return regs->sp; }
 static __always_inline __u64 instruction_pointer(struct pt_regs* regs) { return regs->ip; }
-static __always_inline __u64 thread_pointer(struct task_struct* task) { return task->thread.fsbase; }
+static __always_inline __u64 thread_pointer(struct task_struct* task) {
+  return task->thread.fsbase;
+}
 
 static __always_inline void copy_registers(__u64* to, struct pt_regs* regs) {
-  const __u64 values[LS_REGISTERS] = {regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di,
-      regs->bp, regs->sp, regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
-      regs->r15, regs->ip};
+  const __u64 values[LS_REGISTERS] = {regs->ax,  regs->dx,  regs->cx,  regs->bx,  regs->si,
+                                      regs->di,  regs->bp,  regs->sp,  regs->r8,  regs->r9,
+                                      regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
+                                      regs->r15, regs->ip};
   __builtin_memcpy(to, values, sizeof(values));
 }
 

@@ -45,7 +45,9 @@ static __always_inline struct upid* id_at(struct pid* pid, __u32 level) {
 }
 
 /* In the task's own PID namespace. */
-static __always_inline struct upid* own_id(struct pid* pid) { return id_at(pid, BPF_CORE_READ(pid, level)); }
+static __always_inline struct upid* own_id(struct pid* pid) {
+  return id_at(pid, BPF_CORE_READ(pid, level));
+}
 
 /* The id that the user's own ps shows; 0 if it shows none. */
 static __noinline __u32 visible_id(__u64 address) {

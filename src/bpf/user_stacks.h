@@ -8,8 +8,9 @@
 enum {
   UNBOUNDED_STACK_BYTES = 1 << 15, /* Copied of a stack whose top is not known. */
   FIRST_COPIES = 4,                /* Of each site. */
-  COPY_BURST = 200,                /* For short waits; long ones have as many again. */
-  LONG_WAIT_US = 1000,
+  COPY_BURST = 150,
+  LONG_US = 1280,
+  VERY_LONG_US = 5120,
 };
 
 /* For each CPU, an event whose every record makes the kernel interrupt that CPU. */
@@ -75,7 +76,8 @@ int on_sample(void* ctx) {
   if (!snapshot) return 0;
   const long size = bpf_get_stack(ctx, snapshot->kernel_frames, sizeof(snapshot->kernel_frames), 0);
   snapshot->kernel_depth = size > 0 ? size / 8 : 0;
-  publish(cpu, LS_RING_SAMPLE, snapshot, fill_snapshot(snapshot, task), LS_SAMPLE, ts, task->pid, 0);
+  publish(cpu, LS_RING_SAMPLE, snapshot, fill_snapshot(snapshot, task), LS_SAMPLE, ts, task->pid,
+          0);
   return 0;
 }
 
@@ -123,13 +125,16 @@ static __always_inline int copy_wanted_stack(void) {
 SEC("tp_btf/sched_exit_tp")
 int copy_by_hook(__u64* ctx) { return copy_wanted_stack(); }
 
-/* Copies the stack of a site's first waits, of one well longer than those, and then of one in each so much
- * time waited. The others are taken to have the stack last copied there. */
+/* Copies the stack of a site's first waits, of any that is very long or well longer than those, and
+ * of one in each so much time waited. The others are taken to have the stack last copied there. */
 static __always_inline void note_long_wait(void* ctx, struct ls_cpu* cpu, struct task_struct* task,
                                            __u64 ts, __u32 us) {
   if (!options.user_stacks || !is_subject(task) || !has_user_stack(task)) return;
   const __u64 place = user_place(task);
-  const __u64 site = mix(place, us < 320 ? (us < 80 ? 1 : 2) : us < 1280 ? 3 : us < 5120 ? 4 : 5);
+  const __u64 site = mix(place, us < 320            ? (us < 80 ? 1 : 2)
+                                : us < LONG_US      ? 3
+                                : us < VERY_LONG_US ? 4
+                                                    : 5);
   struct ls_user_site* known = &cpu->user_sites[(site >> 40) % LS_USER_SITES];
   if (known->site != site) *known = (struct ls_user_site){.site = site};
 
@@ -138,10 +143,13 @@ static __always_inline void note_long_wait(void* ctx, struct ls_cpu* cpu, struct
   const bool sparing = task->prio < MAX_RT_PRIO;
   const __u32 quantum = options.dense_waits ? 128 : sparing ? 32768 : 2048;
   const __u32 waited = known->waited_16us + us / 16;
-  const bool is_due = known->copies < (sparing ? 1 : FIRST_COPIES) || us - us / 4 > known->longest_us ||
+  const bool is_news =
+      known->copies < (sparing ? 1 : FIRST_COPIES) || us - us / 4 > known->longest_us;
+  const bool is_due = is_news || (us >= VERY_LONG_US && !sparing) ||
                       waited >= quantum / 2 + ((ts >> 4) & (quantum - 1));
-  if (is_due && want_stack(ctx, cpu, ts, place, site, LS_OF_WAIT,
-                           us < LONG_WAIT_US ? COPY_BURST : 2 * COPY_BURST)) {
+  /* What matters more can draw deeper on the budget, so routine waits never crowd it out. */
+  const __u32 burst = COPY_BURST * (1 + is_news + (us >= LONG_US));
+  if (is_due && want_stack(ctx, cpu, ts, place, site, LS_OF_WAIT, burst)) {
     if (known->copies < FIRST_COPIES) known->copies++;
     if (us > known->longest_us) known->longest_us = us;
     known->waited_16us = 0;

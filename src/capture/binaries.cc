@@ -24,11 +24,14 @@ bool is_as_mapped(const Fd& file, const CodeMapping& mapping) {
 
 // The process may have mapped something else there since.
 Fd open_through_mapping(const CodeMapping& mapping, uint32_t tid, const std::string& path) {
-  Fd file = Fd::open_regular(fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end)).value_or(Fd());
+  Fd file =
+      Fd::open_regular(fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end))
+          .value_or(Fd());
   struct stat status {};
   std::error_code ignored;
   const bool is_same = fstat(file.get(), &status) == 0 &&
-      (status.st_ino == mapping.inode || std::filesystem::read_symlink(file.path(), ignored) == path);
+                       (status.st_ino == mapping.inode ||
+                        std::filesystem::read_symlink(file.path(), ignored) == path);
   return is_same ? std::move(file) : Fd();
 }
 
@@ -37,8 +40,10 @@ bool is_elf(const Fd& file) { return read_at(file.get(), 0, SELFMAG).value_or(""
 // Every 64-bit process has the same one as we do.
 std::shared_ptr<Binary> own_vdso() {
   const auto* head = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
-  const size_t size = head == nullptr ? 0 : head->e_shoff + size_t{head->e_shnum} * head->e_shentsize;
-  return std::make_shared<Binary>("[vdso]", Fd::holding({reinterpret_cast<const char*>(head), size}).value_or(Fd()));
+  const size_t size =
+      head == nullptr ? 0 : head->e_shoff + size_t{head->e_shnum} * head->e_shentsize;
+  return std::make_shared<Binary>(
+      "[vdso]", Fd::holding({reinterpret_cast<const char*>(head), size}).value_or(Fd()));
 }
 
 }  // namespace
@@ -51,8 +56,11 @@ std::shared_ptr<Binary> Binaries::open(const CodeMapping& mapping, uint32_t tid,
   if (mapping.path == "[vdso]") return vdso_ ? vdso_ : vdso_ = own_vdso();
   if (mapping.inode == 0) return nullptr;
   const std::pair key(mapping.device, mapping.inode);
-  const auto keep = [&](const std::shared_ptr<Binary>& binary) { return (open_[key] = {binary, binary}).recent; };
-  if (const auto known = open_[key].binary.lock(); known && !known->has_changed()) return keep(known);
+  const auto keep = [&](const std::shared_ptr<Binary>& binary) {
+    return (open_[key] = {binary, binary}).recent;
+  };
+  if (const auto known = open_[key].binary.lock(); known && !known->has_changed())
+    return keep(known);
 
   std::string path = mapping.path;
   if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());

@@ -48,10 +48,12 @@ void check_programs(Checklist& list) {
   list.need("tracing programs", attached, "they load and attach, for --detail lean and full");
   if (!attached) return;
   const char* remedy = "allow perf_event_open; a container's seccomp profile may forbid it";
-  list.want("page fault lengths", (*programs)->count_fault_ends().has_value(), "measured", "inferred", remedy);
+  list.want("page fault lengths", (*programs)->count_fault_ends().has_value(), "measured",
+            "inferred", remedy);
   // Once a second on no subject, so that it samples nothing.
   const Result<std::string> clock = (*programs)->sample({1, ~isolated_cpus()});
-  list.want("CPU samples", clock && MappingFeed::open(), "taken by " + clock.value_or(""), "none, and no user stacks", remedy);
+  list.want("CPU samples", clock && MappingFeed::open(), "taken by " + clock.value_or(""),
+            "none, and no user stacks", remedy);
 }
 
 void check_tracepoints(Checklist& list, const KernelFeatures& features) {

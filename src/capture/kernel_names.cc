@@ -67,7 +67,8 @@ PlaceId KernelNames::place_at(uint64_t address) {
   return entry->second;
 }
 
-StackId KernelNames::intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut) {
+StackId KernelNames::intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places,
+                            bool is_cut) {
   // A return address is past its call, and after a last instruction that is the next function.
   for (const uint64_t address : return_addresses) places.push_back(place_at(address - 1));
   if (is_cut) places.push_back(writer_.intern(Origin::kNote, kCutFrame));
@@ -84,7 +85,8 @@ StackId KernelNames::stack(std::span<const __u64> return_addresses) {
 StackId KernelNames::sampled_stack(std::span<const __u64> addresses) {
   if (addresses.empty()) return {};
   if (symbols_.empty()) return writer_.intern({{writer_.intern(Origin::kKernel, "[kernel]")}});
-  return intern(addresses.subspan(1), {place_at(addresses.front())}, addresses.size() == LS_SAMPLE_DEPTH);
+  return intern(addresses.subspan(1), {place_at(addresses.front())},
+                addresses.size() == LS_SAMPLE_DEPTH);
 }
 
 }  // namespace latescope

@@ -48,11 +48,13 @@ Failure refusal(std::string_view what) {
   return failure;
 }
 
-bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail, uint32_t user_stacks) {
+bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail,
+               uint32_t user_stacks) {
   const std::string_view name = bpf_program__name(program);
   if (detail == Detail::kSamples) {
     // Marked programs announce themselves by a fault.
-    return is_one_of(name, {"on_sample", "list_tasks", "on_fork", "on_exec", "on_exit", "on_rename", "on_user_fault"});
+    return is_one_of(name, {"on_sample", "list_tasks", "on_fork", "on_exec", "on_exit", "on_rename",
+                            "on_user_fault"});
   }
   if (name == "copy_by_hook") return user_stacks == LS_USER_STACKS_BY_HOOK;
   if (name == "copy_by_ipi") return user_stacks == LS_USER_STACKS_BY_IPI;
@@ -138,7 +140,8 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   if (object == nullptr) return refusal("open the tracing programs");
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object) {
-    bpf_program__set_autoload(program, is_wanted(program, features, options.detail, self->options_.user_stacks));
+    bpf_program__set_autoload(
+        program, is_wanted(program, features, options.detail, self->options_.user_stacks));
   }
   bpf_map* cpus = bpf_object__find_map_by_name(object, "cpus");
   if (bpf_map__set_value_size(cpus, self->cpu_bytes_) != 0 ||
@@ -173,7 +176,8 @@ Result<> KernelPrograms::attach() {
 }
 
 // Counters for a CPU, unlike those for a task, add nothing to a context switch.
-Result<> KernelPrograms::attach_to_counters(const char* program, const perf_event_attr& attributes, const CpuSet& cpus, std::vector<Fd>& counters) const {
+Result<> KernelPrograms::attach_to_counters(const char* program, const perf_event_attr& attributes,
+                                            const CpuSet& cpus, std::vector<Fd>& counters) const {
   const int program_fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
   std::vector<Fd> opened = std::exchange(counters, {});
   for (const int cpu : members_of(cpus & cpus_that_are("online"))) {
@@ -190,7 +194,8 @@ Result<> KernelPrograms::attach_to_counters(const char* program, const perf_even
 Result<> KernelPrograms::count_fault_ends() {
   fault_counters_.clear();
   for (const auto counter : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
-    LS_TRY(attach_to_counters("on_fault_end", counter_of(PERF_TYPE_SOFTWARE, counter, 1), ~CpuSet(), fault_counters_));
+    LS_TRY(attach_to_counters("on_fault_end", counter_of(PERF_TYPE_SOFTWARE, counter, 1), ~CpuSet(),
+                              fault_counters_));
   }
   return {};
 }
@@ -201,9 +206,11 @@ Result<std::string> KernelPrograms::sample(const Sampling& sampling) {
   sample_counters_.clear();
   const auto attach = [&](perf_type_id type, uint64_t counter, double nanos_each) {
     const auto period = static_cast<uint64_t>(kSecond / nanos_each) / sampling.frequency;
-    return attach_to_counters("on_sample", counter_of(type, counter, period), sampling.cpus, sample_counters_);
+    return attach_to_counters("on_sample", counter_of(type, counter, period), sampling.cpus,
+                              sample_counters_);
   };
-  if (attach(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, sampling.nanos_per_cycle)) return "cycles";
+  if (attach(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, sampling.nanos_per_cycle))
+    return "cycles";
   LS_TRY(attach(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, 1));
   return "cpu-clock";
 }

@@ -23,7 +23,7 @@ constexpr auto kDetailNames = std::to_array<std::string_view>({"samples", "lean"
 struct KernelOptions {
   Detail detail = Detail::kLean;
   bool all_subjects = false;
-  size_t ring_bytes = 0;  // Of each CPU's main ring; 0 chooses by the number of CPUs.
+  size_t ring_bytes = 0;     // Of each CPU's main ring; 0 chooses by the number of CPUs.
   bool dense_waits = false;  // Copy the user stacks of more waits.
 };
 
@@ -66,7 +66,8 @@ class KernelPrograms {
   };
 
   Result<> lay_out_rings(const KernelOptions& options);
-  Result<> attach_to_counters(const char* program, const perf_event_attr& attributes, const CpuSet& cpus, std::vector<Fd>& counters) const;
+  Result<> attach_to_counters(const char* program, const perf_event_attr& attributes,
+                              const CpuSet& cpus, std::vector<Fd>& counters) const;
 
   Handle<bpf_object, bpf_object__close> object_;
   Detail detail_{};

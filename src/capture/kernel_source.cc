@@ -27,8 +27,8 @@ std::string_view text_of(const char (&text)[Size]) {
 
 }  // namespace
 
-KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects,
-                           KernelNames& names, Nanos clock_offset)
+KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, KernelNames& names,
+                           Nanos clock_offset)
     : programs_(programs),
       subjects_(subjects),
       names_(names),
@@ -54,8 +54,9 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects,
 
 void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_task>& tasks) {
   for (const ls_task& task : tasks) {
-    const bool is_wanted = programs_.detail() != Detail::kSamples || programs_.options().all_subjects != 0 ||
-        programs_.globals().roles[task.process] != LS_ROLE_DEFAULT;
+    const bool is_wanted = programs_.detail() != Detail::kSamples ||
+                           programs_.options().all_subjects != 0 ||
+                           programs_.globals().roles[task.process] != LS_ROLE_DEFAULT;
     if (!is_wanted) continue;
     add_task(writer, task, static_cast<Nanos>(task.head.ts) + clock_offset_, task.cpu);
   }

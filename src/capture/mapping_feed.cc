@@ -34,15 +34,22 @@ T first(std::string_view bytes) {
   return value;
 }
 
-std::optional<ProcessChange> parse(const perf_event_header& header, std::string_view body, Nanos to_date) {
+std::optional<ProcessChange> parse(const perf_event_header& header, std::string_view body,
+                                   Nanos to_date) {
   if (header.type == PERF_RECORD_SAMPLE) return std::nullopt;
   const auto ts = first<Nanos>(body.substr(body.size() - sizeof(Nanos)));
   const auto task = first<TaskRecord>(body);
   if (header.type == PERF_RECORD_MMAP2) {
     const auto map = first<MapRecord>(body);
-    return ProcessChange{ts, ProcessChange::kMapped, map.pid, map.tid, 0, 0,
-                         {map.start, map.start + map.size, map.offset, makedev(map.major, map.minor),
-                          map.inode, map.generation, ts + to_date, &body[sizeof map]}};
+    return ProcessChange{
+        ts,
+        ProcessChange::kMapped,
+        map.pid,
+        map.tid,
+        0,
+        0,
+        {map.start, map.start + map.size, map.offset, makedev(map.major, map.minor), map.inode,
+         map.generation, ts + to_date, &body[sizeof map]}};
   }
   if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
     return ProcessChange{ts, ProcessChange::kExeced, task.pid};
@@ -54,7 +61,8 @@ std::optional<ProcessChange> parse(const perf_event_header& header, std::string_
     return ProcessChange{ts, ProcessChange::kExited, task.pid};
   }
   if (header.type != PERF_RECORD_LOST) return std::nullopt;
-  return ProcessChange{.ts = ts, .kind = ProcessChange::kLost, .lost = first<uint64_t>(body.substr(8))};
+  return ProcessChange{
+      .ts = ts, .kind = ProcessChange::kLost, .lost = first<uint64_t>(body.substr(8))};
 }
 
 }  // namespace
@@ -94,7 +102,8 @@ double MappingFeed::read(std::vector<ProcessChange>& changes, Nanos clock_offset
 
     for (std::string_view rest = bytes; !rest.empty();) {
       const auto header = first<perf_event_header>(rest);
-      if (auto change = parse(header, rest.substr(sizeof header, header.size - sizeof header), to_date)) {
+      if (auto change =
+              parse(header, rest.substr(sizeof header, header.size - sizeof header), to_date)) {
         changes.push_back(std::move(*change));
       }
       rest.remove_prefix(header.size);

@@ -37,8 +37,7 @@ Result<OutputFile> OutputFile::create(const std::string& path) {
     struct stat status {};
     fstat(existing->get(), &status);
     if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
-      LS_LET(stream,
-             Fd::open(existing->path(), O_WRONLY | O_NOCTTY));
+      LS_LET(stream, Fd::open(existing->path(), O_WRONLY | O_NOCTTY));
       file.fd_ = std::move(stream);
       return file;
     }

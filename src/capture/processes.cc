@@ -27,8 +27,9 @@ Processes::Process& Processes::follow(uint32_t pid, uint32_t tid) {
   unsigned major = 0;
   unsigned minor = 0;
   for (re2::StringPiece rest(*maps);
-       RE2::FindAndConsume(&rest, kCode, RE2::Hex(&mapping.start), RE2::Hex(&mapping.end), RE2::Hex(&mapping.offset),
-                           RE2::Hex(&major), RE2::Hex(&minor), &mapping.inode, &mapping.path);) {
+       RE2::FindAndConsume(&rest, kCode, RE2::Hex(&mapping.start), RE2::Hex(&mapping.end),
+                           RE2::Hex(&mapping.offset), RE2::Hex(&major), RE2::Hex(&minor),
+                           &mapping.inode, &mapping.path);) {
     mapping.device = makedev(major, minor);
     map(process, mapping, tid);
   }
@@ -60,7 +61,8 @@ void Processes::apply(const ProcessChange& change) {
       if (is_followed) known->second.has_exited = true;
       return;
     case ProcessChange::kLost:
-      for (const auto& [pid, process] : std::exchange(processes_, {})) ended_.push_back(process.image);
+      for (const auto& [pid, process] : std::exchange(processes_, {}))
+        ended_.push_back(process.image);
       return;
   }
 }

@@ -74,9 +74,11 @@ Result<std::vector<ls_task>> choose_subjects(KernelPrograms& programs, const Rec
 // The programs that hang on each CPU's counters, which a CPU loses by going offline.
 class Counters {
  public:
-  Counters(KernelPrograms& programs, const RecordOptions& options, CycleClock cycles) : programs_(programs) {
+  Counters(KernelPrograms& programs, const RecordOptions& options, CycleClock cycles)
+      : programs_(programs) {
     cycles.calibrate();
-    sampling_ = {options.frequency, options.sample_isolated ? ~CpuSet() : ~isolated_cpus(), cycles.nanos_per_cycle()};
+    sampling_ = {options.frequency, options.sample_isolated ? ~CpuSet() : ~isolated_cpus(),
+                 cycles.nanos_per_cycle()};
   }
 
   bool cpus_have_changed() const { return cpus_that_are("online") != online_; }
@@ -86,12 +88,14 @@ class Counters {
     online_ = cpus_that_are("online");
     TraceInfo info = describe_machine();
     info["detail"] = kDetailNames.at(static_cast<size_t>(programs_.detail()));
-    info["fault_ends"] = programs_.options().faults != 0 && programs_.count_fault_ends() ? "recorded" : "absent";
+    info["fault_ends"] =
+        programs_.options().faults != 0 && programs_.count_fault_ends() ? "recorded" : "absent";
     if (sampling_.frequency == 0) return info;
     if (const auto clock = programs_.sample(sampling_)) {
       info["sample_clock"] = *clock;
       info["sample_period_ns"] = std::to_string(kSecond / sampling_.frequency);
-      info["unsampled_cpus"] = fmt::to_string(fmt::join(members_of(online_ & ~sampling_.cpus), ","));
+      info["unsampled_cpus"] =
+          fmt::to_string(fmt::join(members_of(online_ & ~sampling_.cpus), ","));
     }
     return info;
   }
@@ -105,8 +109,8 @@ class Counters {
 // The part of a recording during which events flow.
 class Session {
  public:
-  Session(KernelPrograms& programs, Counters& counters, Subjects& subjects, MarkerSource& markers, TraceWriter& writer,
-          KernelSymbols symbols, Nanos clock_offset)
+  Session(KernelPrograms& programs, Counters& counters, Subjects& subjects, MarkerSource& markers,
+          TraceWriter& writer, KernelSymbols symbols, Nanos clock_offset)
       : programs_(programs),
         counters_(counters),
         subjects_(subjects),
@@ -126,7 +130,8 @@ class Session {
     for (const ls_task& task : tasks) {
       if ((task.head.small & LS_TASK_SUBJECT) != 0 && task.head.tid == task.process) {
         markers_.attach_process(sink_, task.visible_pid);
-        if (programs_.options().all_subjects == 0) stacks_.processes().follow(task.visible_pid, task.visible_pid);
+        if (programs_.options().all_subjects == 0)
+          stacks_.processes().follow(task.visible_pid, task.visible_pid);
       }
     }
     note_date();
@@ -197,7 +202,8 @@ class Session {
 
   void watch_cpus() {
     if (const Result<> watched = stacks_.watch_cpus(); !watched) {
-      sink_.warn(fmt::format("there are no user stacks ({}); see latescope doctor", watched.error().message));
+      sink_.warn(fmt::format("there are no user stacks ({}); see latescope doctor",
+                             watched.error().message));
     }
   }
 
@@ -249,7 +255,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   // The kernel takes as long to print its symbols as to verify our programs.
   auto loading_symbols = std::async(
       std::launch::async, [] { return KernelSymbols(read_file("/proc/kallsyms").value_or("")); });
-  LS_LET(programs, KernelPrograms::load({options.detail, options.all, options.ring_bytes, options.dense_waits}));
+  LS_LET(programs, KernelPrograms::load(
+                       {options.detail, options.all, options.ring_bytes, options.dense_waits}));
   const Nanos clock_offset = time_namespace_offset("self").value_or(0);
   Subjects subjects(candidates);
   LS_LET(markers, MarkerSource::create(*programs, subjects, cycles, clock_offset));
@@ -264,7 +271,8 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   };
   if (!writer.status()) return fail("{}", write_failure());
 
-  Session session(*programs, counters, subjects, *markers, writer, std::move(symbols), clock_offset);
+  Session session(*programs, counters, subjects, *markers, writer, std::move(symbols),
+                  clock_offset);
   LS_LET(tasks, choose_subjects(*programs, options, command ? &*command : nullptr, lifetime));
   // Just before the list, which so overrides descriptions made before the subjects were chosen.
   const Nanos start = static_cast<Nanos>(tasks.front().head.ts) + clock_offset - 1;

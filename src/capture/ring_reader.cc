@@ -27,7 +27,8 @@ LossKind loss_from(ls_ring_id id) {
 
 }  // namespace
 
-RingReader::RingReader(const KernelPrograms& programs, ls_ring_id ring_id, uint16_t ring_cpu, Nanos clock_offset)
+RingReader::RingReader(const KernelPrograms& programs, ls_ring_id ring_id, uint16_t ring_cpu,
+                       Nanos clock_offset)
     : id(ring_id),
       cpu(ring_cpu),
       shared(&programs.cpu(cpu).rings[id]),
@@ -39,8 +40,8 @@ void RingReader::report_losses(Sink& sink, Round round) {
   if (const uint64_t lost = load_shared(shared->lost); lost != shared->lost_seen) {
     // A loss that raced with our last look has no first time of its own, and starts where that
     // ended.
-    const Nanos from =
-        std::max(static_cast<Nanos>(load_shared(shared->first_lost_ts)) + clock_offset_, lost_until_);
+    const Nanos from = std::max(
+        static_cast<Nanos>(load_shared(shared->first_lost_ts)) + clock_offset_, lost_until_);
     lost_until_ = static_cast<Nanos>(load_shared(shared->last_lost_ts)) + clock_offset_;
     sink.lose(loss_from(id), lost - shared->lost_seen, from, lost_until_, cpu);
     sink.warn("a kernel buffer overflowed; record with a larger --buffer");
@@ -49,7 +50,8 @@ void RingReader::report_losses(Sink& sink, Round round) {
   if (round == Round::kRoutine) return;
   const Nanos from = std::exchange(skips_checked_, now());
   if (const uint64_t total = load_shared(shared->stacks_skipped); total != stacks_skipped_) {
-    sink.lose(LossKind::kStacks, total - std::exchange(stacks_skipped_, total), from, skips_checked_, cpu);
+    sink.lose(LossKind::kStacks, total - std::exchange(stacks_skipped_, total), from,
+              skips_checked_, cpu);
   }
 }
 

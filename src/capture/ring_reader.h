@@ -13,12 +13,15 @@ inline uint64_t load_shared(const __u64& word) { return __atomic_load_n(&word, _
 class RingReader {
  public:
   // `clock_offset` takes the kernel's times into this process's time namespace.
-  RingReader(const KernelPrograms& programs, ls_ring_id ring_id, uint16_t ring_cpu, Nanos clock_offset);
+  RingReader(const KernelPrograms& programs, ls_ring_id ring_id, uint16_t ring_cpu,
+             Nanos clock_offset);
 
   const ls_record& at(uint64_t position) const {
     return *reinterpret_cast<const ls_record*>(data_ + (position & (size - 1)));
   }
-  void release(uint64_t position) const { __atomic_store_n(&shared->tail, position, __ATOMIC_RELEASE); }
+  void release(uint64_t position) const {
+    __atomic_store_n(&shared->tail, position, __ATOMIC_RELEASE);
+  }
   // Tells the sink what the ring has dropped since the last call, and unless the round is routine
   // how many stacks were left out.
   void report_losses(Sink& sink, Round round);

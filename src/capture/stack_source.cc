@@ -11,7 +11,8 @@ constexpr size_t kMostSites = 1 << 18;
 
 }  // namespace
 
-StackSource::StackSource(KernelPrograms& programs, KernelNames& kernel_names, Sink& sink, Nanos clock_offset)
+StackSource::StackSource(KernelPrograms& programs, KernelNames& kernel_names, Sink& sink,
+                         Nanos clock_offset)
     : programs_(programs),
       kernel_names_(kernel_names),
       clock_offset_(clock_offset),
@@ -32,7 +33,8 @@ Result<> StackSource::watch_cpus() {
   feed_ = {};
   LS_LET(feed, MappingFeed::open());
   feed_ = std::move(feed);
-  for (const MappingFeed::Buffer& buffer : feed_.buffers()) programs_.set_bell(buffer.cpu, buffer.event);
+  for (const MappingFeed::Buffer& buffer : feed_.buffers())
+    programs_.set_bell(buffer.cpu, buffer.event);
   return {};
 }
 
@@ -40,16 +42,21 @@ StackId StackSource::unwind_snapshot(Sink& sink, const ls_snapshot& snapshot) {
   if (snapshot.visible_pid == 0) return {};
   const Processes::Process& process = processes_.follow(snapshot.visible_pid, snapshot.visible_tid);
   if (process.is_hidden) {
-    sink.warn("some subjects' user stacks are cut, since reading their mappings needs CAP_SYS_PTRACE");
+    sink.warn(
+        "some subjects' user stacks are cut, since reading their mappings needs CAP_SYS_PTRACE");
   }
-  StackCopy copy{{}, snapshot.address, {reinterpret_cast<const char*>(&snapshot + 1), snapshot.bytes}, snapshot.top};
+  StackCopy copy{{},
+                 snapshot.address,
+                 {reinterpret_cast<const char*>(&snapshot + 1), snapshot.bytes},
+                 snapshot.top};
   std::ranges::copy(snapshot.registers, copy.registers.begin());
   frames_.clear();
   // Without the feed, what we know of a process's mappings may be of an earlier program.
   const bool is_whole = !feed_.buffers().empty() && unwind(process.space, copy, frames_);
   places_.clear();
   for (const CodeAddress& code : frames_) {
-    places_.push_back(names_.place_of(code, {process.image, snapshot.visible_tid, process.parent, snapshot.own_pid}));
+    places_.push_back(names_.place_of(
+        code, {process.image, snapshot.visible_tid, process.parent, snapshot.own_pid}));
   }
   if (!is_whole) places_.push_back(sink.writer().intern(Origin::kNote, kCutFrame));
   return sink.writer().intern(places_);
@@ -69,7 +76,8 @@ void StackSource::add(Sink& sink, const Item& item) {
   const auto& snapshot = *reinterpret_cast<const ls_snapshot*>(item.record);
   const StackId user = unwind_snapshot(sink, snapshot);
   if (head.type == LS_SAMPLE) {
-    const StackId kernel = kernel_names_.sampled_stack({snapshot.kernel_frames, snapshot.kernel_depth});
+    const StackId kernel =
+        kernel_names_.sampled_stack({snapshot.kernel_frames, snapshot.kernel_depth});
     return write(ev::Sample{static_cast<uint64_t>(kernel), static_cast<uint64_t>(user), 1});
   }
   if (by_site_.size() == kMostSites) by_site_.clear();
@@ -86,7 +94,8 @@ double StackSource::drain(Sink& sink, Round round) {
   for (const RingReader& ring : rings_) {
     const uint64_t head = load_shared(ring.shared->head);
     uint64_t position = ring.shared->tail;
-    fullest = std::max(fullest, static_cast<double>(head - position) / static_cast<double>(ring.size));
+    fullest =
+        std::max(fullest, static_cast<double>(head - position) / static_cast<double>(ring.size));
     while (position < head && static_cast<Nanos>(ring.at(position).ts) <= horizon) {
       items_.push_back({reinterpret_cast<const ls_user_record*>(&ring.at(position)), ring.cpu});
       position += items_.back().record->size;

@@ -9,7 +9,8 @@
 namespace latescope {
 
 UserNames::Jit UserNames::find_jit(const JitProcess& process) {
-  Jit jit{.folder = {}, .name = fmt::format("perf-{}.map", process.own_pid), .map = {}, .places = {}};
+  Jit jit{
+      .folder = {}, .name = fmt::format("perf-{}.map", process.own_pid), .map = {}, .places = {}};
   for (const std::string& root : roots_of(process.tid, process.parent)) {
     auto folder = Fd::open(root + "/tmp", O_PATH | O_DIRECTORY);
     if (!folder) continue;
@@ -42,7 +43,8 @@ PlaceId UserNames::place_of(const CodeAddress& code, const JitProcess& process) 
     return place != PlaceId{} ? place : place = writer.reserve_place();
   }
   if (!code.is_in_binary) {
-    sink_.warn(fmt::format("cannot read {} as it was mapped, so stacks are cut there", binary->path()));
+    sink_.warn(
+        fmt::format("cannot read {} as it was mapped, so stacks are cut there", binary->path()));
     return writer.intern(Origin::kUser, unknown_function_in(binary->path()));
   }
   Module& module = modules_[binary.get()];
@@ -77,7 +79,8 @@ UserNames::Batch UserNames::look_up(Batch batch) {
     } else if (*bad_line != 0) {
       batch.warnings.push_back(fmt::format("{}: cannot read line {}", jit.name, *bad_line));
     }
-    for (const auto& [address, place] : jit.places) batch.jit_names.emplace_back(place, names[address]);
+    for (const auto& [address, place] : jit.places)
+      batch.jit_names.emplace_back(place, names[address]);
   }
   return batch;
 }
@@ -86,9 +89,14 @@ void UserNames::store(const Batch& batch) {
   TraceWriter& writer = sink_.writer();
   for (const Lookup& lookup : batch.lookups) {
     const Binary& binary = *lookup.module->binary;
-    Place place{Origin::kUser, writer.intern(binary.path()), writer.intern(binary.build_id()), lookup.address, {}};
+    Place place{Origin::kUser,
+                writer.intern(binary.path()),
+                writer.intern(binary.build_id()),
+                lookup.address,
+                {}};
     for (const SourceFrame& frame : lookup.frames) {
-      place.symbols.push_back({writer.intern(frame.function), writer.intern(frame.file), frame.line});
+      place.symbols.push_back(
+          {writer.intern(frame.function), writer.intern(frame.file), frame.line});
     }
     writer.define(lookup.place, place);
   }
@@ -118,7 +126,8 @@ void UserNames::resolve(Round round, const std::vector<uint64_t>& ended) {
   }
   if (waiting_.lookups.empty() && waiting_.jits.empty()) {
     if (round == Round::kFlush) {
-      std::erase_if(modules_, [](const auto& entry) { return entry.second.binary.use_count() == 1; });
+      std::erase_if(modules_,
+                    [](const auto& entry) { return entry.second.binary.use_count() == 1; });
     }
   } else if (std::exchange(has_new_module_, false) || round == Round::kFlush) {
     // A new file is read at once, before it can be rebuilt. A new thread keeps off the same CPUs.

@@ -1,6 +1,4 @@
 // The commands that read a file, run as users run them.
-#include <sys/stat.h>
-
 #include "report/json.h"
 #include "support/periodic.h"
 
@@ -83,7 +81,13 @@ TEST_F(Cli, BadUsageExitsWith2AndSaysWhy) {
       {{"events", path_, "--type", "swich"}, "not an event type"},
       {{"events", path_, "--from", "2s", "--to", "1s"}, "--from is after --to"},
       {{"record", "--", "true"}, "name the file"},
-      {{"record", "-o", scratch_ / "x", "--detail", "all", "-a"}, "neither lean nor full"}};
+      {{"record", "-o", scratch_ / "x", "--detail", "all", "-a"},
+       "not one of samples, lean and full"},
+      {{"flame", path_, "--slow"}, "need --span"},
+      {{"flame", path_, "--idle"}, "needs --off-cpu"},
+      {{"flame", path_, "-o", path_}, "would destroy the input"},
+      {{"flame", "-F", "0", "-a"}, "needs CPU samples"},
+      {{"export", path_, "-o", "x"}, "give a format"}};
   for (const auto& [arguments, message] : cases) {
     const Outcome outcome = latescope(arguments);
     EXPECT_EQ(outcome.status, 2) << message;
@@ -92,10 +96,9 @@ TEST_F(Cli, BadUsageExitsWith2AndSaysWhy) {
 }
 
 TEST_F(Cli, BadFilesExitWith1AndSayWhy) {
-  mkfifo((scratch_ / "pipe").c_str(), 0600);
   for (const auto& [path, message] : {std::pair(scratch_ / "absent", "No such file"),
                                       {scratch_.path(), "a directory"},
-                                      {scratch_ / "pipe", "a pipe"},
+                                      {"/dev/zero", "a device"},
                                       {built("latescope"), "not a Latescope trace"}}) {
     const Outcome outcome = latescope({"explain", path});
     EXPECT_EQ(outcome.status, 1) << path;

@@ -8,7 +8,8 @@
 
 namespace latescope {
 
-Options::Setter Options::store_choice(std::string& target, const std::vector<std::string>& choices) {
+Options::Setter Options::store_choice(std::string& target,
+                                      const std::vector<std::string>& choices) {
   return store(target, [choices](const std::string& text) -> Result<std::string> {
     if (std::ranges::count(choices, text) != 0) return text;
     return fail("'{}' is not one of {}", text, format_list(choices));

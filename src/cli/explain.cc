@@ -26,7 +26,8 @@ class Explain : public CliCommand {
   Result<int> run(const std::vector<std::string>& launch) override {
     LS_LET(source, source_.open(launch, json_, Needs::kExplanation));
     options_.range = source.range;
-    LS_LET(explanation, explain(source.trace, options_, top_.value_or(json_ ? SIZE_MAX : kFindingsOnAScreen)));
+    LS_LET(explanation,
+           explain(source.trace, options_, top_.value_or(json_ ? SIZE_MAX : kFindingsOnAScreen)));
     for (const std::string& warning : explanation.warnings) tell(warning);
     LS_TRY(
         print(json_ ? explanation_json(explanation) : explanation_text(explanation, source.path)));

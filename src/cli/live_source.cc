@@ -15,9 +15,13 @@ std::string describe(const Progress& progress) {
 
 Result<uint64_t> parse_frequency(const std::string& text) {
   // Past its own limit, the kernel drops samples and does not count them.
-  const uint64_t most = std::min<uint64_t>(whole_number(read_setting("/proc/sys/kernel/perf_event_max_sample_rate")).value_or(UINT64_MAX), 10000);
+  const uint64_t most =
+      std::min<uint64_t>(whole_number(read_setting("/proc/sys/kernel/perf_event_max_sample_rate"))
+                             .value_or(UINT64_MAX),
+                         10000);
   const auto frequency = whole_number(text);
-  if (!frequency || *frequency > most) return fail("'{}' is not a whole number from 0 to {}", text, most);
+  if (!frequency || *frequency > most)
+    return fail("'{}' is not a whole number from 0 to {}", text, most);
   return *frequency;
 }
 
@@ -37,9 +41,12 @@ void LiveSource::declare(Options& options) {
   options.option("-d,--duration", "TIME", "Stop after this long, as in 10s",
                  Options::store(options_.duration, parse_duration));
   options.option("--detail", "samples|lean|full",
-                 "lean adds the scheduler and interrupts to CPU samples, and full the subjects' system calls (default: what the command needs)",
+                 "lean adds the scheduler and interrupts to CPU samples, and full the subjects' "
+                 "system calls (default: what the command needs)",
                  Options::store_choice(detail_, {kDetailNames.begin(), kDetailNames.end()}));
-  options.option("-F,--frequency", "HZ", "CPU samples a second, or 0 (default: 99; for explain and flame, 499)", Options::store(frequency_, parse_frequency));
+  options.option("-F,--frequency", "HZ",
+                 "CPU samples a second, or 0 (default: 99; for explain and flame, 499)",
+                 Options::store(frequency_, parse_frequency));
   options.option("--buffer", "SIZE", "Each CPU's main kernel buffer, as in 16M (default: up to 8M)",
                  Options::store(options_.ring_bytes, parse_size));
   options.flag("-q,--quiet", quiet_, "Show no progress");
@@ -51,22 +58,28 @@ int LiveSource::count(const std::vector<std::string>& launch) const {
 }
 
 bool LiveSource::has_options() const {
-  return options_.duration != kForever || options_.ring_bytes != 0 || !detail_.empty() || frequency_;
+  return options_.duration != kForever || options_.ring_bytes != 0 || !detail_.empty() ||
+         frequency_;
 }
 
 Result<Recording> LiveSource::record(const std::vector<std::string>& launch, OutputFile& output,
                                      bool stdout_is_ours, Needs needs) {
   options_.detail = needs == Needs::kSamples ? Detail::kSamples : Detail::kLean;
-  if (!detail_.empty()) options_.detail = static_cast<Detail>(std::ranges::find(kDetailNames, detail_) - kDetailNames.begin());
-  if (options_.detail == Detail::kSamples && (needs == Needs::kExplanation || needs == Needs::kWaits)) {
+  if (!detail_.empty())
+    options_.detail =
+        static_cast<Detail>(std::ranges::find(kDetailNames, detail_) - kDetailNames.begin());
+  if (options_.detail == Detail::kSamples &&
+      (needs == Needs::kExplanation || needs == Needs::kWaits)) {
     return bad_usage("this needs the scheduler's events, which --detail samples leaves out");
   }
   if (frequency_ == 0 && (needs == Needs::kSamples || options_.detail == Detail::kSamples)) {
     return bad_usage("this needs CPU samples, which --frequency 0 turns off");
   }
   // A recording may be left on for long; a question asked live is short, and wants more evidence.
-  options_.frequency = frequency_.value_or(needs == Needs::kSamples || needs == Needs::kExplanation ? 499 : 99);
-  options_.sample_isolated = frequency_ || needs == Needs::kSamples || options_.detail == Detail::kSamples;
+  options_.frequency =
+      frequency_.value_or(needs == Needs::kSamples || needs == Needs::kExplanation ? 499 : 99);
+  options_.sample_isolated =
+      frequency_ || needs == Needs::kSamples || options_.detail == Detail::kSamples;
   options_.dense_waits = needs == Needs::kWaits;
   options_.command = launch;
   options_.command_stdout_to_stderr = stdout_is_ours;

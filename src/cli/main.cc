@@ -27,7 +27,8 @@ constexpr std::array kCommands{
     Entry{
         "record", "Record a running system into a trace file", make_record,
         "The subjects are one of: -p PID, -a, or -- COMMAND ARGS, whose exit status is passed on."},
-    Entry{"flame", "Show where time goes, on the CPU or off it, as a flame graph", make_flame, kSourceFooter},
+    Entry{"flame", "Show where time goes, on the CPU or off it, as a flame graph", make_flame,
+          kSourceFooter},
     Entry{"export", "Write a trace for Perfetto, pprof or SQLite", make_export, kSourceFooter},
     Entry{"events", "List events, one a line", make_events, kSourceFooter},
     Entry{"doctor", "Say what works on this machine, and the remedy for what does not", make_doctor,

@@ -10,7 +10,10 @@ class ProfileOptions {
  public:
   void declare(Options& options);
 
-  bool any() const { return question_.off_cpu || question_.idle || question_.slow || question_.span || question_.thread || question_.over; }
+  bool any() const {
+    return question_.off_cpu || question_.idle || question_.slow || question_.span ||
+           question_.thread || question_.over;
+  }
   Result<> check() const;
   // What a live source must record to answer it.
   Needs needs() const;

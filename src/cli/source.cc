@@ -10,7 +10,8 @@ namespace {
 // An offset from the start, or a wall-clock time.
 Result<Nanos> instant_in(const TraceReader& trace, const std::string& text) {
   if (const auto offset = parse_duration(text)) return trace.start() + *offset;
-  if (trace.wall_time(trace.start()) == 0) return bad_usage(trace.name() + " has no dates; give an offset such as 1.5s");
+  if (trace.wall_time(trace.start()) == 0)
+    return bad_usage(trace.name() + " has no dates; give an offset such as 1.5s");
   LS_LET(wall,
          parse_wall_time(text, trace.wall_time(trace.start() + (trace.end() - trace.start()) / 2)));
   return trace.instant(wall);
@@ -28,7 +29,8 @@ Options::Setter store_time(std::string& target) {
 
 void SourceOptions::declare(Options& options) {
   options.option("FILE", "", "A trace, or another tool's file; - is stdin", Options::store(file_));
-  options.option("--event", "NAME", "Of perf script text with several events, this one", Options::store(import_.event));
+  options.option("--event", "NAME", "Of perf script text with several events, this one",
+                 Options::store(import_.event));
   live_.declare(options);
   options.option("--save", "FILE", "Keep the trace of a live source", Options::store(save_));
   options.option("--from", "TIME", "Begin here: an offset such as 1.5s, or a wall-clock time",
@@ -55,24 +57,29 @@ Result<TraceReader> SourceOptions::open_file(const std::string& path) const {
   return std::move(imported.trace);
 }
 
-Result<OutputFile> SourceOptions::create_output(const std::string& path, const std::string& other) const {
+Result<OutputFile> SourceOptions::create_output(const std::string& path,
+                                                const std::string& other) const {
   if (path == "-") return OutputFile::standard_output();
   std::error_code ignored;
-  const auto resolved = [&](const std::string& name) { return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored); };
+  const auto resolved = [&](const std::string& name) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored);
+  };
   for (const std::string& input : {file_, save_, other}) {
-    if (!input.empty() && resolved(input) == resolved(path)) return bad_usage(fmt::format("writing {} would destroy the input", path));
+    if (!input.empty() && resolved(input) == resolved(path))
+      return bad_usage(fmt::format("writing {} would destroy the input", path));
   }
   return OutputFile::create(path);
 }
 
-Result<OpenSource> SourceOptions::open(const std::vector<std::string>& launch,
-                                       bool stdout_is_ours, Needs needs) {
+Result<OpenSource> SourceOptions::open(const std::vector<std::string>& launch, bool stdout_is_ours,
+                                       Needs needs) {
   if (live_.count(launch) + static_cast<int>(!file_.empty()) != 1) {
     return bad_usage("give one source: a FILE, -p PID, -a, or -- COMMAND");
   }
   if (!file_.empty() && (live_.has_options() || !save_.empty())) {
     return bad_usage(
-        "-d, -F, --detail, --buffer and --save are for a live source; for a part of a file use --from "
+        "-d, -F, --detail, --buffer and --save are for a live source; for a part of a file use "
+        "--from "
         "and --to");
   }
   LS_LET(trace, file_.empty() ? record(launch, stdout_is_ours, needs) : open_file(file_));

@@ -26,7 +26,8 @@ class SourceOptions {
   Result<OutputFile> create_output(const std::string& path, const std::string& other = "") const;
 
  private:
-  Result<TraceReader> record(const std::vector<std::string>& launch, bool stdout_is_ours, Needs needs);
+  Result<TraceReader> record(const std::vector<std::string>& launch, bool stdout_is_ours,
+                             Needs needs);
 
   LiveSource live_;
   ImportOptions import_;

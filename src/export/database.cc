@@ -28,7 +28,9 @@ Database::Database() {
   }
   folder_ = folder;
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2((folder_ + "/db").c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code =
+      sqlite3_open_v2((folder_ + "/db").c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check(code);
   execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
@@ -40,7 +42,8 @@ Database::~Database() {
 
 void Database::check(int code) {
   if (status_ && code != SQLITE_OK && code != SQLITE_DONE) {
-    status_ = fail("cannot build the database in {}: {}", folder_, sqlite3_errmsg(connection_.get()));
+    status_ =
+        fail("cannot build the database in {}: {}", folder_, sqlite3_errmsg(connection_.get()));
   }
 }
 
@@ -64,9 +67,12 @@ void Database::Table::add(std::span<const Value> row) {
 
 void Database::Table::flush() {
   if (!rows_.empty() && (!insert_ || rows_.size() != kRowsAtOnce * width_)) {
-    const std::string sql = fmt::format("INSERT INTO {} VALUES {}", name_, repeated('(' + repeated("?", width_) + ')', rows_.size() / width_));
+    const std::string sql =
+        fmt::format("INSERT INTO {} VALUES {}", name_,
+                    repeated('(' + repeated("?", width_) + ')', rows_.size() / width_));
     sqlite3_stmt* statement = nullptr;
-    database_->check(sqlite3_prepare_v2(database_->connection_.get(), sql.c_str(), -1, &statement, nullptr));
+    database_->check(
+        sqlite3_prepare_v2(database_->connection_.get(), sql.c_str(), -1, &statement, nullptr));
     insert_.reset(statement);
   }
   if (!rows_.empty() && database_->is_sound()) {
@@ -74,7 +80,8 @@ void Database::Table::flush() {
       if (const auto* number = std::get_if<int64_t>(&value)) {
         sqlite3_bind_int64(insert_.get(), ++index, *number);
       } else if (const auto* text = std::get_if<std::string_view>(&value)) {
-        sqlite3_bind_text64(insert_.get(), ++index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+        sqlite3_bind_text64(insert_.get(), ++index, text->data(), text->size(), SQLITE_STATIC,
+                            SQLITE_UTF8);
       } else {
         sqlite3_bind_null(insert_.get(), ++index);
       }

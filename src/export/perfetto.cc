@@ -33,13 +33,13 @@ class PerfettoWriter {
 
   Result<Warnings> run() {
     LS_LET(warnings, replay(trace_, model_, [&](const Event& event) {
-      if (event.ts > range_.to) return false;
-      absences_.add(event);
-      if (event.type == EventType::kTask) describe(event);
-      if (event.ts >= range_.from) add(event);
-      if (out_.size() >= kPieceBytes) status_ = write_all(fd_, std::exchange(out_, {}));
-      return status_.has_value();
-    }));
+             if (event.ts > range_.to) return false;
+             absences_.add(event);
+             if (event.type == EventType::kTask) describe(event);
+             if (event.ts >= range_.from) add(event);
+             if (out_.size() >= kPieceBytes) status_ = write_all(fd_, std::exchange(out_, {}));
+             return status_.has_value();
+           }));
     absences_.finish(trace_.end());
     for (auto& [cpu, events] : bundles_) flush_bundle(cpu, events);
     LS_TRY(status_);
@@ -56,10 +56,13 @@ class PerfettoWriter {
 
   // A task that has no id in the recorder's PID namespace gets one that no other can have.
   static uint32_t tid_of(const Task& task) {
-    return task.tid != 0 || task.id == TaskId{} ? task.tid : LS_PID_LIMIT + static_cast<uint32_t>(task.id);
+    return task.tid != 0 || task.id == TaskId{} ? task.tid
+                                                : LS_PID_LIMIT + static_cast<uint32_t>(task.id);
   }
   static uint32_t pid_of(const Task& task) { return task.pid != 0 ? task.pid : tid_of(task); }
-  std::string_view text(uint64_t id) const { return trace_.dictionary().text(static_cast<StringId>(id)); }
+  std::string_view text(uint64_t id) const {
+    return trace_.dictionary().text(static_cast<StringId>(id));
+  }
 
   // Already made printable, since it is written at every switch.
   const std::string& comm(const Task& task, Nanos ts) {
@@ -82,7 +85,8 @@ class PerfettoWriter {
     std::string bundle;
     Message(bundle).number(pb::FtraceBundle::kCpu, cpu);
     Message trace(out_);
-    Message(trace, pb::Trace::kPacket).add_message(pb::Packet::kFtraceEvents, bundle + std::exchange(events, {}));
+    Message(trace, pb::Trace::kPacket)
+        .add_message(pb::Packet::kFtraceEvents, bundle + std::exchange(events, {}));
   }
 
   template <class Fill>
@@ -91,14 +95,16 @@ class PerfettoWriter {
     if (events.size() >= kPieceBytes) flush_bundle(event.cpu, events);
     Message bundle(events);
     Message head(bundle, pb::FtraceBundle::kEvent);
-    head.number(pb::FtraceEvent::kTimestamp, ts).number(pb::FtraceEvent::kPid, tid_of(model_.task_by_tid(event.tid)));
+    head.number(pb::FtraceEvent::kTimestamp, ts)
+        .number(pb::FtraceEvent::kPid, tid_of(model_.task_by_tid(event.tid)));
     Message body(head, kind);
     fill(body);
   }
 
   template <class Fill>
   uint64_t new_track(Fill fill) {
-    packet(pb::Packet::kTrackDescriptor, 0, [&](Message& track) { fill(track.number(pb::Track::kUuid, ++last_id_)); });
+    packet(pb::Packet::kTrackDescriptor, 0,
+           [&](Message& track) { fill(track.number(pb::Track::kUuid, ++last_id_)); });
     return last_id_;
   }
 
@@ -106,7 +112,9 @@ class PerfettoWriter {
     ThreadTrack& track = threads_[task.id];
     if (track.uuid != 0) return track;
     track.uuid = new_track([&](Message& descriptor) {
-      Message(descriptor, pb::Track::kThread).number(pb::TrackOwner::kPid, pid_of(task)).number(pb::TrackOwner::kTid, tid_of(task))
+      Message(descriptor, pb::Track::kThread)
+          .number(pb::TrackOwner::kPid, pid_of(task))
+          .number(pb::TrackOwner::kTid, tid_of(task))
           .add_string(pb::TrackOwner::kThreadName, comm(task, kForever));
     });
     return track;
@@ -115,10 +123,13 @@ class PerfettoWriter {
   uint64_t process_track(const Task& task, StringId name, bool is_counter) {
     uint64_t& process = processes_[pid_of(task)];
     if (process == 0) {
-      process = new_track([&](Message& track) { Message(track, pb::Track::kProcess).number(pb::TrackOwner::kPid, pid_of(task)); });
+      process = new_track([&](Message& track) {
+        Message(track, pb::Track::kProcess).number(pb::TrackOwner::kPid, pid_of(task));
+      });
     }
     return new_track([&](Message& track) {
-      track.number(pb::Track::kParent, process).text(pb::Track::kName, trace_.dictionary().text(name));
+      track.number(pb::Track::kParent, process)
+          .text(pb::Track::kName, trace_.dictionary().text(name));
       if (is_counter) track.add_message(pb::Track::kCounter, std::string());
     });
   }
@@ -132,9 +143,12 @@ class PerfettoWriter {
     });
   }
 
-  void instant(Nanos ts, uint64_t track, std::string_view name, std::string_view key, uint64_t value) {
+  void instant(Nanos ts, uint64_t track, std::string_view name, std::string_view key,
+               uint64_t value) {
     track_event(ts, track, pb::TrackEvent::kInstant, name, [&](Message& event) {
-      Message(event, pb::TrackEvent::kAnnotation).text(pb::Annotation::kName, key).number(pb::Annotation::kInteger, value);
+      Message(event, pb::TrackEvent::kAnnotation)
+          .text(pb::Annotation::kName, key)
+          .number(pb::Annotation::kInteger, value);
     });
   }
 
@@ -143,32 +157,42 @@ class PerfettoWriter {
     if (task.id == TaskId{}) return;
     packet(pb::Packet::kProcessTree, std::max(event.ts, range_.from), [&](Message& tree) {
       if (tid_of(task) == pid_of(task)) {
-        Message(tree, pb::ProcessTree::kProcess).number(pb::TreeProcess::kPid, pid_of(task)).add_string(pb::TreeProcess::kCommandLine, comm(task, event.ts));
+        Message(tree, pb::ProcessTree::kProcess)
+            .number(pb::TreeProcess::kPid, pid_of(task))
+            .add_string(pb::TreeProcess::kCommandLine, comm(task, event.ts));
       }
-      Message(tree, pb::ProcessTree::kThread).number(pb::TreeThread::kTid, tid_of(task)).number(pb::TreeThread::kPid, pid_of(task))
+      Message(tree, pb::ProcessTree::kThread)
+          .number(pb::TreeThread::kTid, tid_of(task))
+          .number(pb::TreeThread::kPid, pid_of(task))
           .add_string(pb::TreeThread::kName, comm(task, event.ts));
     });
   }
 
-  uint64_t& priority_of(const Task& task) { return priorities_.try_emplace(task.id, 120).first->second; }
+  uint64_t& priority_of(const Task& task) {
+    return priorities_.try_emplace(task.id, 120).first->second;
+  }
 
   void add_scheduling(const Event& event, const Task& task) {
     const Task& other = model_.task_by_tid(event.fields[0]);
     if (event.type == EventType::kWaking) {
       return ftrace(event, event.ts, pb::FtraceEvent::kSchedWaking, [&](Message& waking) {
         waking.add_string(pb::SchedWaking::kComm, comm(other, event.ts));
-        waking.number(pb::SchedWaking::kPid, tid_of(other)).number(pb::SchedWaking::kPrio, priority_of(other))
-            .number(pb::SchedWaking::kSuccess, 1).number(pb::SchedWaking::kTargetCpu, event.as<ev::Waking>().last_cpu);
+        waking.number(pb::SchedWaking::kPid, tid_of(other))
+            .number(pb::SchedWaking::kPrio, priority_of(other))
+            .number(pb::SchedWaking::kSuccess, 1)
+            .number(pb::SchedWaking::kTargetCpu, event.as<ev::Waking>().last_cpu);
       });
     }
     const auto fields = event.as<ev::Switch>();
     priority_of(other) = fields.next_priority - 1;
     ftrace(event, event.ts, pb::FtraceEvent::kSchedSwitch, [&](Message& change) {
       change.add_string(pb::SchedSwitch::kPrevComm, comm(task, event.ts));
-      change.number(pb::SchedSwitch::kPrevPid, tid_of(task)).number(pb::SchedSwitch::kPrevPrio, priority_of(task))
+      change.number(pb::SchedSwitch::kPrevPid, tid_of(task))
+          .number(pb::SchedSwitch::kPrevPrio, priority_of(task))
           .number(pb::SchedSwitch::kPrevState, kTaskStates.at(fields.state % kTaskStates.size()))
           .add_string(pb::SchedSwitch::kNextComm, comm(other, event.ts));
-      change.number(pb::SchedSwitch::kNextPid, tid_of(other)).number(pb::SchedSwitch::kNextPrio, priority_of(other));
+      change.number(pb::SchedSwitch::kNextPid, tid_of(other))
+          .number(pb::SchedSwitch::kNextPrio, priority_of(other));
     });
   }
 
@@ -176,14 +200,18 @@ class PerfettoWriter {
     const auto fields = event.as<ev::Irq>();
     const auto end = static_cast<Nanos>(event.ts + fields.duration);
     if (event.type == EventType::kSoftirq) {
-      const auto vector = std::ranges::find(kSoftirqNames, text(event.as<ev::Softirq>().name)) - kSoftirqNames.begin();
+      const auto vector = std::ranges::find(kSoftirqNames, text(event.as<ev::Softirq>().name)) -
+                          kSoftirqNames.begin();
       const auto fill = [&](Message& softirq) { softirq.number(pb::Softirq::kVector, vector); };
       ftrace(event, event.ts, pb::FtraceEvent::kSoftirqEntry, fill);
       return ftrace(event, end, pb::FtraceEvent::kSoftirqExit, fill);
     }
-    const std::string_view name = fields.name != 0 ? text(fields.name) : kIrqKindNames.at(fields.kind % kIrqKindNames.size());
-    ftrace(event, event.ts, pb::FtraceEvent::kIrqEntry, [&](Message& irq) { irq.number(pb::Irq::kNumber, 0).text(pb::Irq::kName, name); });
-    ftrace(event, end, pb::FtraceEvent::kIrqExit, [&](Message& irq) { irq.number(pb::Irq::kNumber, 0).number(pb::Irq::kResult, 1); });
+    const std::string_view name =
+        fields.name != 0 ? text(fields.name) : kIrqKindNames.at(fields.kind % kIrqKindNames.size());
+    ftrace(event, event.ts, pb::FtraceEvent::kIrqEntry,
+           [&](Message& irq) { irq.number(pb::Irq::kNumber, 0).text(pb::Irq::kName, name); });
+    ftrace(event, end, pb::FtraceEvent::kIrqExit,
+           [&](Message& irq) { irq.number(pb::Irq::kNumber, 0).number(pb::Irq::kResult, 1); });
   }
 
   // Slices must nest, so one that was due before the last had ended starts as that ends.
@@ -192,7 +220,8 @@ class PerfettoWriter {
     if (event.type == EventType::kSpanBegin) {
       const auto fields = event.as<ev::SpanBegin>();
       const Nanos late = std::clamp(static_cast<Nanos>(fields.value), Nanos{0}, event.ts);
-      track_event(track.last_ts = std::max(event.ts - late, track.last_ts), track.uuid, pb::TrackEvent::kBegin, text(fields.name));
+      track_event(track.last_ts = std::max(event.ts - late, track.last_ts), track.uuid,
+                  pb::TrackEvent::kBegin, text(fields.name));
       ++track.depth;
     } else if (track.depth != 0) {
       end_spans(track, track.depth - 1, event.ts);
@@ -200,7 +229,8 @@ class PerfettoWriter {
   }
 
   void end_spans(ThreadTrack& track, size_t depth, Nanos ts) {
-    for (; track.depth > depth; --track.depth) track_event(track.last_ts = ts, track.uuid, pb::TrackEvent::kEnd);
+    for (; track.depth > depth; --track.depth)
+      track_event(track.last_ts = ts, track.uuid, pb::TrackEvent::kEnd);
   }
 
   // Those that overlap go on tracks of one name, which Perfetto shows as one.
@@ -217,9 +247,12 @@ class PerfettoWriter {
 
   void add_flow(const Absence& absence) {
     const Task& woken = model_.task(absence.task);
-    if (absence.wait.waker == TaskId{} || !woken.is_subject || absence.woken < range_.from || absence.to > range_.to) return;
+    if (absence.wait.waker == TaskId{} || !woken.is_subject || absence.woken < range_.from ||
+        absence.to > range_.to)
+      return;
     const uint64_t flow = ++last_id_;
-    track_event(absence.woken, thread_track(model_.task(absence.wait.waker)).uuid, pb::TrackEvent::kInstant, "wakes",
+    track_event(absence.woken, thread_track(model_.task(absence.wait.waker)).uuid,
+                pb::TrackEvent::kInstant, "wakes",
                 [&](Message& event) { event.add_fixed64(pb::TrackEvent::kFlow, flow); });
     track_event(absence.to, thread_track(woken).uuid, pb::TrackEvent::kInstant, "woken",
                 [&](Message& event) { event.add_fixed64(pb::TrackEvent::kFlowEnd, flow); });
@@ -229,12 +262,15 @@ class PerfettoWriter {
     const auto fields = event.as<ev::Counter>();
     uint64_t& track = counters_[{pid_of(task), fields.name}];
     if (track == 0) track = process_track(task, static_cast<StringId>(fields.name), true);
-    track_event(event.ts, track, pb::TrackEvent::kCounter, "", [&](Message& counter) { counter.number(pb::TrackEvent::kCounterValue, fields.value); });
+    track_event(event.ts, track, pb::TrackEvent::kCounter, "", [&](Message& counter) {
+      counter.number(pb::TrackEvent::kCounterValue, fields.value);
+    });
   }
 
   void add_loss(const Event& event) {
     const auto loss = event.as<ev::Loss>();
-    if (losses_ == 0) losses_ = new_track([](Message& track) { track.text(pb::Track::kName, "Lost events"); });
+    if (losses_ == 0)
+      losses_ = new_track([](Message& track) { track.text(pb::Track::kName, "Lost events"); });
     instant(event.ts, losses_, kLossNames.at(loss.kind % kLossNames.size()), "count", loss.count);
     if (loss.kind == static_cast<uint64_t>(LossKind::kStacks)) return;
     for (auto& [task, track] : threads_) {
@@ -255,12 +291,14 @@ class PerfettoWriter {
       case EventType::kSpanEnd:
         return add_span_edge(event, task);
       case EventType::kMark:
-        return instant(event.ts, thread_track(task).uuid, text(event.as<ev::Mark>().name), "value", event.as<ev::Mark>().value);
+        return instant(event.ts, thread_track(task).uuid, text(event.as<ev::Mark>().name), "value",
+                       event.as<ev::Mark>().value);
       case EventType::kCounter:
         return add_counter(event, task);
       case EventType::kExec:
       case EventType::kExit:
-        if (const auto track = threads_.find(task.id); track != threads_.end()) end_spans(track->second, 0, event.ts);
+        if (const auto track = threads_.find(task.id); track != threads_.end())
+          end_spans(track->second, 0, event.ts);
         return;
       case EventType::kLoss:
         return add_loss(event);
@@ -285,7 +323,8 @@ class PerfettoWriter {
   absl::flat_hash_map<uint32_t, uint64_t> processes_;
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint64_t> counters_;
   // Each track, after when its last span ended.
-  absl::flat_hash_map<std::pair<uint32_t, StringId>, std::deque<std::pair<Nanos, uint64_t>>> async_tracks_;
+  absl::flat_hash_map<std::pair<uint32_t, StringId>, std::deque<std::pair<Nanos, uint64_t>>>
+      async_tracks_;
 };
 
 }  // namespace

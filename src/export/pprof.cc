@@ -35,12 +35,14 @@ class PprofWriter {
     for (const StackId stack : {key.stacks.kernel, key.stacks.user}) {
       for (const PlaceId place : dictionary_.places_of(stack)) locations.push_back(location(place));
     }
-    if (!key.note.empty() || locations.empty()) locations.push_back(note(key.note.empty() ? kUnknownFrame : key.note));
+    if (!key.note.empty() || locations.empty())
+      locations.push_back(note(key.note.empty() ? kUnknownFrame : key.note));
     const std::array label{string("thread"), string(dictionary_.text(key.thread))};
     Message sample(profile_, field::kSample);
     sample.add_packed_uint64(field::kLocationIds, locations.begin(), locations.end());
     sample.add_packed_uint64(field::kValues, values.begin(), values.end());
-    if (label[1] != 0) Message(sample, field::kLabel).number(field::kKey, label[0]).number(field::kText, label[1]);
+    if (label[1] != 0)
+      Message(sample, field::kLabel).number(field::kKey, label[0]).number(field::kText, label[1]);
   }
 
   Message& profile() { return profile_; }
@@ -57,24 +59,34 @@ class PprofWriter {
   }
 
   uint64_t string(std::string_view text) {
-    return id_of(strings_, std::string(text), [&](uint64_t) { profile_.text(field::kString, text); }) - 1;
+    return id_of(strings_, std::string(text),
+                 [&](uint64_t) { profile_.text(field::kString, text); }) -
+           1;
   }
 
   uint64_t function(std::string_view name, std::string_view file) {
     const std::pair key(string(name), string(file));
     return id_of(functions_, key, [&](uint64_t id) {
-      Message(profile_, field::kFunction).number(field::kId, id).number(field::kName, key.first).number(field::kSourceFile, key.second);
+      Message(profile_, field::kFunction)
+          .number(field::kId, id)
+          .number(field::kName, key.first)
+          .number(field::kSourceFile, key.second);
     });
   }
 
   uint64_t mapping(const Place& place) {
-    const std::pair key(string(place.origin == Origin::kKernel ? "[kernel]" : dictionary_.text(place.module)),
-                        string(dictionary_.text(place.build_id)));
+    const std::pair key(
+        string(place.origin == Origin::kKernel ? "[kernel]" : dictionary_.text(place.module)),
+        string(dictionary_.text(place.build_id)));
     return id_of(mappings_, key, [&](uint64_t id) {
       Message mapping(profile_, field::kMapping);
-      mapping.number(field::kId, id).number(field::kFile, key.first).number(field::kBuildId, key.second);
+      mapping.number(field::kId, id)
+          .number(field::kFile, key.first)
+          .number(field::kBuildId, key.second);
       // Or pprof looks for the binary, to name it all again.
-      for (const int has : {field::kHasFunctions, field::kHasFiles, field::kHasLines, field::kHasInlines}) mapping.number(has, 1);
+      for (const int has :
+           {field::kHasFunctions, field::kHasFiles, field::kHasLines, field::kHasInlines})
+        mapping.number(has, 1);
     });
   }
 
@@ -88,9 +100,13 @@ class PprofWriter {
       }
       const uint64_t module = mapping(place);
       Message location(profile_, field::kLocation);
-      location.number(field::kId, id).number(field::kMappingId, module).number(field::kAddress, place.address);
+      location.number(field::kId, id)
+          .number(field::kMappingId, module)
+          .number(field::kAddress, place.address);
       for (size_t i = 0; i < functions.size(); ++i) {
-        Message(location, field::kLine).number(field::kFunctionId, functions[i]).number(field::kLineNumber, place.symbols[i].line);
+        Message(location, field::kLine)
+            .number(field::kFunctionId, functions[i])
+            .number(field::kLineNumber, place.symbols[i].line);
       }
     });
   }
@@ -120,13 +136,15 @@ Result<Warnings> export_pprof(const TraceReader& trace, const ProfileQuestion& q
   const bool has_time = question.off_cpu || period != 0;
   PprofWriter writer(trace.dictionary());
   writer.add_type(field::kSampleType, question.off_cpu ? "waits" : "samples", "count");
-  if (has_time) writer.add_type(field::kSampleType, question.off_cpu ? "delay" : "cpu", "nanoseconds");
+  if (has_time)
+    writer.add_type(field::kSampleType, question.off_cpu ? "delay" : "cpu", "nanoseconds");
   if (has_time && !question.off_cpu) {
     writer.add_type(field::kPeriodType, "cpu", "nanoseconds");
     writer.profile().number(field::kPeriod, period);
   }
   const Nanos from = std::clamp(question.range.from, trace.start(), trace.end());
-  writer.profile().number(field::kTimeNanos, trace.wall_time(from))
+  writer.profile()
+      .number(field::kTimeNanos, trace.wall_time(from))
       .number(field::kDurationNanos, std::clamp(question.range.to, from, trace.end()) - from);
   for (const auto& [key, weight] : result.stacks) {
     std::vector<uint64_t> values{weight.count};

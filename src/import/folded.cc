@@ -10,7 +10,8 @@ constexpr std::string_view kBlanks = " \t";
 
 std::optional<uint64_t> count_at_end(std::string_view line) {
   const size_t blank = line.find_last_of(kBlanks);
-  if (blank == std::string_view::npos || line.find_first_not_of(kBlanks) > blank) return std::nullopt;
+  if (blank == std::string_view::npos || line.find_first_not_of(kBlanks) > blank)
+    return std::nullopt;
   return whole_number(line.substr(blank + 1));
 }
 
@@ -27,14 +28,16 @@ class FoldedReader : public LineReader {
     line = line.substr(0, line.find_last_not_of(kBlanks, line.find_last_of(kBlanks)) + 1);
     places_.clear();
     while (true) {
-      if (places_.size() == format::kMaxStackDepth) return fail("it has over {} frames", places_.size());
+      if (places_.size() == format::kMaxStackDepth)
+        return fail("it has over {} frames", places_.size());
       const size_t separator = line.rfind(';');
       places_.push_back(place_of(line.substr(separator + 1)));
       if (separator == std::string_view::npos) break;
       line = line.substr(0, separator);
     }
     total_ += *count;
-    writer_.add(0, kNoCpu, 0, ev::Sample{0, static_cast<uint64_t>(writer_.intern(places_)), *count});
+    writer_.add(0, kNoCpu, 0,
+                ev::Sample{0, static_cast<uint64_t>(writer_.intern(places_)), *count});
     return {};
   }
 
@@ -58,9 +61,10 @@ class FoldedReader : public LineReader {
 
 }  // namespace
 
-const TextFormat kFolded{"folded stacks", false, [](std::string_view line) { return count_at_end(line).has_value(); },
-                         [](TraceWriter& writer, const ImportOptions&) -> std::unique_ptr<LineReader> {
-                           return std::make_unique<FoldedReader>(writer);
-                         }};
+const TextFormat kFolded{
+    "folded stacks", false, [](std::string_view line) { return count_at_end(line).has_value(); },
+    [](TraceWriter& writer, const ImportOptions&) -> std::unique_ptr<LineReader> {
+      return std::make_unique<FoldedReader>(writer);
+    }};
 
 }  // namespace latescope

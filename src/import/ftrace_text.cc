@@ -76,7 +76,8 @@ class TextEvent : public KernelEvent {
       context = level == '.' ? LS_CONTEXT_TASK : level == 's' ? LS_CONTEXT_SOFTIRQ : LS_CONTEXT_IRQ;
       word = take_word(rest);
     }
-    const auto time = word.ends_with(':') ? parse_seconds(word.substr(0, word.size() - 1)) : std::nullopt;
+    const auto time =
+        word.ends_with(':') ? parse_seconds(word.substr(0, word.size() - 1)) : std::nullopt;
     if (!number || !cpu_word.ends_with(']') || !time) return false;
     cpu = *number;
     ts = *time;
@@ -89,10 +90,14 @@ class TextEvent : public KernelEvent {
 
   // Unless it is given -N or -R, trace-cmd prints these two in its own way.
   void expand_short_form() {
-    static const RE2 kSwitch(R"((.*):(\d+) \[(-?\d+)\] (\S+) ==> (.*):(\d+) \[(-?\d+)\])", RE2::Latin1);
+    static const RE2 kSwitch(R"((.*):(\d+) \[(-?\d+)\] (\S+) ==> (.*):(\d+) \[(-?\d+)\])",
+                             RE2::Latin1);
     static const RE2 kWakeup(R"((.*):(\d+) \[-?\d+\].* CPU:(\d+))", RE2::Latin1);
     if (fields_.starts_with("prev_comm=") || fields_.starts_with("comm=")) return;
-    if (RE2::Extract(piece_of(fields_), kSwitch, R"(prev_comm=\1 prev_pid=\2 prev_state=\4 next_comm=\5 next_pid=\6 next_prio=\7)", &expanded_) ||
+    if (RE2::Extract(
+            piece_of(fields_), kSwitch,
+            R"(prev_comm=\1 prev_pid=\2 prev_state=\4 next_comm=\5 next_pid=\6 next_prio=\7)",
+            &expanded_) ||
         RE2::Extract(piece_of(fields_), kWakeup, R"(comm=\1 pid=\2 target_cpu=\3)", &expanded_)) {
       fields_ = expanded_;
     }
@@ -100,7 +105,8 @@ class TextEvent : public KernelEvent {
 
   static size_t find_key(std::string_view text, std::string_view key) {
     for (size_t at = text.find(key); at != kNowhere; at = text.find(key, at + 1)) {
-      if ((at == 0 || text[at - 1] == ' ') && text.substr(at + key.size()).starts_with('=')) return at;
+      if ((at == 0 || text[at - 1] == ' ') && text.substr(at + key.size()).starts_with('='))
+        return at;
     }
     return kNowhere;
   }
@@ -121,11 +127,14 @@ class FtraceReader : public LineReader {
   Result<> add(std::string_view line) override {
     if (!line.starts_with("# ") && event_.parse(line)) return events_.add(event_);
     // "CPU:1 [LOST 23 EVENTS]", "CPU:1 [23 EVENTS DROPPED]", "##### CPU 1 buffer started ####".
-    static const RE2 kLoss(R"(\s*(?:CPU:(\d+) \[\D*(\d*) ?EVENTS.*|#+ CPU (\d+) buffer started #+))");
-    static const RE2 kHeading(R"(\s*(cpus=\d+|version = \d+|CPU \d+ is empty|TRACE:|=> .*))", RE2::Latin1);
+    static const RE2 kLoss(
+        R"(\s*(?:CPU:(\d+) \[\D*(\d*) ?EVENTS.*|#+ CPU (\d+) buffer started #+))");
+    static const RE2 kHeading(R"(\s*(cpus=\d+|version = \d+|CPU \d+ is empty|TRACE:|=> .*))",
+                              RE2::Latin1);
     std::array<std::string, 3> parts;
     if (RE2::FullMatch(piece_of(line), kLoss, parts.data(), &parts[1], &parts[2])) {
-      events_.lose(whole_number<uint16_t>(parts[0] + parts[2]).value_or(0), whole_number(parts[1]).value_or(0));
+      events_.lose(whole_number<uint16_t>(parts[0] + parts[2]).value_or(0),
+                   whole_number(parts[1]).value_or(0));
     } else if (!is_comment(trimmed(line)) && !RE2::FullMatch(piece_of(line), kHeading)) {
       return fail("it is not an event");
     }
@@ -141,9 +150,10 @@ class FtraceReader : public LineReader {
 
 }  // namespace
 
-const TextFormat kFtraceText{"ftrace text", true, [](std::string_view line) { return TextEvent().parse(line); },
-                             [](TraceWriter& writer, const ImportOptions&) -> std::unique_ptr<LineReader> {
-                               return std::make_unique<FtraceReader>(writer);
-                             }};
+const TextFormat kFtraceText{
+    "ftrace text", true, [](std::string_view line) { return TextEvent().parse(line); },
+    [](TraceWriter& writer, const ImportOptions&) -> std::unique_ptr<LineReader> {
+      return std::make_unique<FtraceReader>(writer);
+    }};
 
 }  // namespace latescope

@@ -19,6 +19,7 @@ struct ImportOptions {
 
 // The format is told by the content. "-" is standard input.
 Result<Imported> open_source_file(const std::string& path, const ImportOptions& options = {});
-Result<Imported> open_source_file(Fd file, const std::string& name, const ImportOptions& options = {});
+Result<Imported> open_source_file(Fd file, const std::string& name,
+                                  const ImportOptions& options = {});
 
 }  // namespace latescope

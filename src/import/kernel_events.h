@@ -58,7 +58,8 @@ class KernelEvents {
   }
   uint64_t intern(std::string_view text) { return static_cast<uint64_t>(writer_.intern(text)); }
 
-  Thread& meet(const KernelEvent& event, uint32_t tid, std::string_view comm, bool is_newborn = false);
+  Thread& meet(const KernelEvent& event, uint32_t tid, std::string_view comm,
+               bool is_newborn = false);
   Result<> add_switch(const KernelEvent& event);
   Result<> add_waking(const KernelEvent& event);
   Result<> add_task_life(const KernelEvent& event);

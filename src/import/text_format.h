@@ -35,7 +35,9 @@ extern const TextFormat kFtraceText;
 extern const TextFormat kPerfScript;
 extern const TextFormat kFolded;
 
-inline bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with("//"); }
+inline bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//");
+}
 
 inline std::string_view view_of(re2::StringPiece piece) { return {piece.data(), piece.size()}; }
 inline re2::StringPiece piece_of(std::string_view view) { return {view.data(), view.size()}; }

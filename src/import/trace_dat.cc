@@ -31,16 +31,21 @@ class BinaryEvent : public KernelEvent {
     ts = static_cast<Nanos>(record.ts);
     cpu = record_cpu;
     tid = tep_data_pid(tep, &record);
-    comm = tep_is_pid_registered(tep, static_cast<int>(tid)) ? tep_data_comm_from_pid(tep, static_cast<int>(tid)) : "";
+    comm = tep_is_pid_registered(tep, static_cast<int>(tid))
+               ? tep_data_comm_from_pid(tep, static_cast<int>(tid))
+               : "";
     const int flags = tep_data_flags(tep, &record);
-    context = (flags & TRACE_FLAG_HARDIRQ) != 0 ? LS_CONTEXT_IRQ : (flags & TRACE_FLAG_SOFTIRQ) != 0 ? LS_CONTEXT_SOFTIRQ : LS_CONTEXT_TASK;
+    context = (flags & TRACE_FLAG_HARDIRQ) != 0   ? LS_CONTEXT_IRQ
+              : (flags & TRACE_FLAG_SOFTIRQ) != 0 ? LS_CONTEXT_SOFTIRQ
+                                                  : LS_CONTEXT_TASK;
     return true;
   }
 
   std::optional<int64_t> number(std::string_view field) const override {
     tep_format_field* format = find(field);
     unsigned long long value = 0;
-    if (format == nullptr || tep_read_number_field(format, record_->data, &value) != 0) return std::nullopt;
+    if (format == nullptr || tep_read_number_field(format, record_->data, &value) != 0)
+      return std::nullopt;
     return format->size == 4 ? static_cast<int32_t>(value) : static_cast<int64_t>(value);
   }
 
@@ -50,7 +55,8 @@ class BinaryEvent : public KernelEvent {
     std::string_view bytes(static_cast<const char*>(record_->data), record_->size);
     // A dynamic field holds where its text is.
     const bool is_dynamic = (format->flags & TEP_FIELD_IS_DYNAMIC) != 0;
-    bytes.remove_prefix(std::min<size_t>(is_dynamic ? number(field).value_or(0) & 0xffff : format->offset, bytes.size()));
+    bytes.remove_prefix(std::min<size_t>(
+        is_dynamic ? number(field).value_or(0) & 0xffff : format->offset, bytes.size()));
     if (!is_dynamic && format->size != 0) bytes = bytes.substr(0, format->size);
     return bytes.substr(0, bytes.find('\0'));
   }
@@ -82,18 +88,23 @@ int take_record(tracecmd_input* input, tep_record* record, int /*cpu*/, void* da
 Result<std::vector<std::string>> convert(const Fd& file, const Fd& output, const TraceInfo& info) {
   tracecmd_set_loglevel(TEP_LOG_NONE);
   tep_set_loglevel(TEP_LOG_NONE);
-  std::vector<tracecmd_input*> inputs{tracecmd_open(file.path().c_str(), TRACECMD_FL_LOAD_NO_PLUGINS)};
-  if (inputs[0] == nullptr) return fail("it is cut short or damaged, and libtracecmd cannot open it");
+  std::vector<tracecmd_input*> inputs{
+      tracecmd_open(file.path().c_str(), TRACECMD_FL_LOAD_NO_PLUGINS)};
+  if (inputs[0] == nullptr)
+    return fail("it is cut short or damaged, and libtracecmd cannot open it");
   for (int i = 0; i < tracecmd_buffer_instances(inputs[0]); ++i) {
-    if (tracecmd_input* instance = tracecmd_buffer_instance_handle(inputs[0], i)) inputs.push_back(instance);
+    if (tracecmd_input* instance = tracecmd_buffer_instance_handle(inputs[0], i))
+      inputs.push_back(instance);
   }
   TraceWriter writer(output.get(), info);
   Conversion conversion{KernelEvents(writer)};
-  if (tracecmd_iterate_events_multi(inputs.data(), static_cast<int>(inputs.size()), take_record, &conversion) < 0) {
+  if (tracecmd_iterate_events_multi(inputs.data(), static_cast<int>(inputs.size()), take_record,
+                                    &conversion) < 0) {
     return fail("libtracecmd cannot read its events");
   }
   std::vector<std::string> notes = conversion.events.finish();
-  if (conversion.unread != 0) notes.push_back(count_of(conversion.unread, "event") + " could not be read");
+  if (conversion.unread != 0)
+    notes.push_back(count_of(conversion.unread, "event") + " could not be read");
   LS_TRY(writer.finish());
   return notes;
 }
@@ -102,7 +113,8 @@ Result<std::vector<std::string>> convert(const Fd& file, const Fd& output, const
 
 // libtracecmd trusts its file, and a damaged one can crash it or send it round in circles. So it
 // runs in a process of its own, with a second of CPU time for each megabyte.
-Result<std::vector<std::string>> convert_trace_dat(const Fd& input, const Fd& output, const TraceInfo& info) {
+Result<std::vector<std::string>> convert_trace_dat(const Fd& input, const Fd& output,
+                                                   const TraceInfo& info) {
   LS_LET(messages, Fd::holding(""));
   (void)std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();

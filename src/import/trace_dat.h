@@ -13,6 +13,7 @@ namespace latescope {
 constexpr std::string_view kTraceDatMagic = "\x17\x08\x44tracing";
 
 // Writes a whole trace to `output`. Returns what else the user should know.
-Result<std::vector<std::string>> convert_trace_dat(const Fd& input, const Fd& output, const TraceInfo& info);
+Result<std::vector<std::string>> convert_trace_dat(const Fd& input, const Fd& output,
+                                                   const TraceInfo& info);
 
 }  // namespace latescope

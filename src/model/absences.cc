@@ -27,7 +27,8 @@ void Absences::add(const Event& event) {
     settle(prev.id);
     of(prev.id) = {};
     if (!prev.timeline.empty() && prev.phase() != Phase::kDead) {
-      of(prev.id) = {prev.id, event.ts, event.ts, 0, prev.timeline.back(), model_.is_in_span(prev.id)};
+      of(prev.id) = {
+          prev.id, event.ts, event.ts, 0, prev.timeline.back(), model_.is_in_span(prev.id)};
     }
     if (Absence& next = of(model_.task_by_tid(fields.next).id); next.from != 0 && next.to == 0) {
       next.to = event.ts;

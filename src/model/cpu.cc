@@ -32,7 +32,7 @@ void Cpu::run(Nanos ts, TaskId task) {
   interrupted_until_ = -kForever;
   broadcast.sender.task = {};
   task_ = task;
-  lane.add({ts, task});
+  lane.begin(ts).task = task;
 }
 
 void Cpu::irq(Nanos ts, Nanos end, uint8_t kind, StringId name, const Send& send) {

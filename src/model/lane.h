@@ -23,12 +23,18 @@ class Lane {
 
   // An entry never starts before the one it follows.
   [[gnu::always_inline]] Entry& add(const Entry& entry) {
-    const Nanos start = empty() ? entry.start : std::max(entry.start, back().start);
-    // Growing apart from the copy lets the compiler build the entry in place.
-    if (size() == entries_.capacity()) [[unlikely]]
-      grow();
-    Entry& added = entries_.emplace_back();
+    Entry& added = begin(entry.start);
+    const Nanos start = added.start;
     added = entry;
+    added.start = start;
+    return added;
+  }
+
+  // For the caller to fill in. That is faster than copying a struct whose small fields have just
+  // been written, which stalls the processor.
+  [[gnu::always_inline]] Entry& begin(Nanos ts) {
+    const Nanos start = empty() ? ts : std::max(ts, back().start);
+    Entry& added = entries_.emplace_back();
     added.start = start;
     return added;
   }
@@ -72,8 +78,6 @@ class Lane {
   }
 
  private:
-  [[gnu::noinline]] void grow() { entries_.reserve(2 * size() + 1); }
-
   std::vector<Entry> entries_;
 };
 

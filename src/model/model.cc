@@ -32,14 +32,19 @@ const Lane<Slice>& Model::cpu_lane(uint16_t cpu, Nanos ts) const {
 }
 
 Model::Thread& Model::thread(uint32_t kernel_tid) {
-  const auto found = by_tid_.find(kernel_tid);
-  return found == by_tid_.end() ? new_thread(kernel_tid) : *found->second;
+  Current& recent = recent_[kernel_tid % recent_.size()];
+  if (recent.tid != kernel_tid || recent.thread == nullptr) [[unlikely]] {
+    const auto found = by_tid_.find(kernel_tid);
+    recent = {kernel_tid, found == by_tid_.end() ? &new_thread(kernel_tid) : found->second};
+  }
+  return *recent.thread;
 }
 
 Model::Thread& Model::new_thread(uint32_t kernel_tid) {
   Thread& added = threads_.emplace_back();
   added.id = static_cast<TaskId>(threads_.size() - 1);
   by_tid_[kernel_tid] = &added;
+  recent_[kernel_tid % recent_.size()] = {};
   with_history_.push_back(&added);
   return added;
 }
@@ -52,9 +57,11 @@ void Model::add(const Event& event) {
     case EventType::kSpanBegin:
     case EventType::kSpanEnd:
     case EventType::kAsyncBegin:
-    case EventType::kAsyncEnd:
-      if (const auto span = spans_.add(event, thread(event.tid))) report(*span);
+    case EventType::kAsyncEnd: {
+      const Thread& marked = thread(event.tid);
+      if (const auto span = spans_.add(event, marked); span && marked.is_subject) report(*span);
       return;
+    }
     case EventType::kMark:
     case EventType::kCounter:
       return;
@@ -159,7 +166,8 @@ void Model::on_user_stack(const Event& event) {
   Thread& task = thread(event.tid);
   if (fields.occasion == LS_OF_IPI_SEND) {
     sender_stacks_[{task.id, task.last_send}] = stack;
-  } else if (Segment* wait = Task::latest_wait(task); wait != nullptr && task.phase() != Phase::kBlocked) {
+  } else if (Segment* wait = Task::latest_wait(task);
+             wait != nullptr && task.phase() != Phase::kBlocked) {
     wait->stacks.user = stack;
     wait->user_stack_is_inferred = fields.inferred != 0;
   }
@@ -183,10 +191,12 @@ void Model::on_loss(const Event& event) {
   }
 }
 
-void Model::report(Occurrence occurrence) {
-  const Task& subject = task(occurrence.task);
-  occurrence.is_real_time = subject.is_real_time;
-  if (!handler_ || !subject.is_subject) return;
+void Model::report(SubjectKind kind, const Thread& thread, Nanos start, Nanos end) {
+  if (thread.is_subject) report({kind, false, {}, thread.id, start, end, thread.is_real_time});
+}
+
+void Model::report(const Occurrence& occurrence) {
+  if (!handler_) return;
   reach_ = std::max(reach_, now_ - occurrence.start);
   handler_(occurrence);
 }
@@ -206,8 +216,9 @@ void Model::trim_history() {
   // No wait that is still of interest can lead to a task that died before the oldest time.
   std::erase_if(with_history_, [&](Thread* thread) {
     // In a trace of samples alone, there is no last switch.
-    const bool is_gone = thread->phase() == Phase::kDead ? thread->timeline.back().start < oldest
-                                                         : thread->exited_at < oldest - 60 * kSecond;
+    const bool is_gone = thread->phase() == Phase::kDead
+                             ? thread->timeline.back().start < oldest
+                             : thread->exited_at < oldest - 60 * kSecond;
     if (!is_gone) return false;
     thread->timeline = {};
     thread->faults = {};

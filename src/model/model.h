@@ -70,7 +70,7 @@ class Model {
   Thread& new_thread(uint32_t kernel_tid);
   Thread& running(const Event& event);
   void start_running(Thread& thread, uint16_t cpu, uint32_t tid, Nanos ts);
-  Segment& enter(Thread& thread, const Segment& segment);
+  static Segment& enter(Thread& thread, Nanos ts, Phase phase, uint16_t cpu = kNoCpu);
 
   void add_cpu_event(const Event& event);
   void on_switch(const Event& event);
@@ -89,7 +89,8 @@ class Model {
   void end_wait_for_cpu(Thread& thread, Nanos ts);
   void interrupt(Thread& thread, Nanos from, Nanos to);
   void end_burst(Thread& thread);
-  void report(Occurrence occurrence);
+  void report(SubjectKind kind, const Thread& thread, Nanos start, Nanos end);
+  void report(const Occurrence& occurrence);
   void trim_history();
   void enforce_budget(std::vector<size_t> sizes);
   template <class Visit>
@@ -99,6 +100,7 @@ class Model {
   OccurrenceHandler handler_;
   std::deque<Thread> threads_;
   absl::flat_hash_map<uint32_t, Thread*> by_tid_;
+  std::array<Current, 256> recent_{};  // A cache of by_tid_.
   std::vector<Thread*> with_history_;
   mutable std::deque<Cpu> cpus_;  // Their lanes catch up when they are read.
   std::vector<Current> current_;

@@ -14,6 +14,8 @@ enum class SubjectKind : uint8_t {
   kInterruption,  // A running thread is kept from its CPU.
 };
 
+constexpr size_t kSubjectKinds = 3;
+
 struct Occurrence {
   SubjectKind kind{};
   bool is_async = false;  // Then `task` is the thread that ended it.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/model.h"
-#include "trace/cursor.h"
+#include "trace/read_ahead.h"
 
 namespace latescope {
 
@@ -19,11 +19,14 @@ struct TimeRange {
 // the trace is missing, as warnings.
 template <class Visit>
 Result<std::vector<std::string>> replay(const TraceReader& trace, Model& model, Visit visit) {
-  EventCursor cursor(trace);
-  while (const Event* event = cursor.next()) {
-    model.add(*event);
-    if (!visit(*event)) return model.losses().describe(cursor.warnings());
+  ReadAhead reader(trace);
+  for (std::span<const Event> batch; !(batch = reader.next()).empty();) {
+    for (const Event& event : batch) {
+      model.add(event);
+      if (!visit(event)) return model.losses().describe(reader.finish().warnings());
+    }
   }
+  const EventCursor& cursor = reader.finish();
   LS_TRY(cursor.status());
   model.finish(trace.end());
   return model.losses().describe(cursor.warnings());

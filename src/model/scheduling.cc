@@ -13,17 +13,20 @@ bool wants_cpu(Phase phase) { return phase == Phase::kRunnable || phase == Phase
 
 }  // namespace
 
-[[gnu::always_inline]] inline Segment& Model::enter(Thread& thread, const Segment& segment) {
-  const Phase phase = thread.phase();
-  if (phase == Phase::kRunning) thread.running_ns += segment.start - thread.timeline.back().start;
-  if (wants_cpu(phase)) thread.runnable_ns += segment.start - thread.timeline.back().start;
-  return thread.timeline.add(segment);
+Segment& Model::enter(Thread& thread, Nanos ts, Phase phase, uint16_t cpu) {
+  const Phase left = thread.phase();
+  if (left == Phase::kRunning) thread.running_ns += ts - thread.timeline.back().start;
+  if (wants_cpu(left)) thread.runnable_ns += ts - thread.timeline.back().start;
+  Segment& segment = thread.timeline.begin(ts);
+  segment.phase = phase;
+  segment.cpu = cpu;
+  return segment;
 }
 
 void Model::start_running(Thread& thread, uint16_t cpu, uint32_t tid, Nanos ts) {
   current_[cpu] = {tid, &thread};
   cpus_[cpu].run(ts, thread.id);
-  if (thread.id != TaskId{}) enter(thread, {ts, Phase::kRunning, cpu});
+  if (thread.id != TaskId{}) enter(thread, ts, Phase::kRunning, cpu);
 }
 
 // The thread on the event's CPU. If the event disagrees with us, we have missed a switch.
@@ -33,7 +36,7 @@ Model::Thread& Model::running(const Event& event) {
     return *current.thread;
   if (current.thread != nullptr && current.thread->phase() == Phase::kRunning &&
       current.thread->timeline.back().cpu == event.cpu) {
-    enter(*current.thread, {event.ts, Phase::kUnknown});
+    enter(*current.thread, event.ts, Phase::kUnknown);
   }
   start_running(thread(event.tid), event.cpu, event.tid, event.ts);
   return *current.thread;
@@ -41,7 +44,7 @@ Model::Thread& Model::running(const Event& event) {
 
 void Model::leave_cpu(Thread& prev, const Event& event) {
   const auto fields = event.as<ev::Switch>();
-  Segment segment{event.ts, Phase::kBlocked, event.cpu};
+  Segment& segment = enter(prev, event.ts, Phase::kBlocked, event.cpu);
   segment.state = fields.state;
   segment.syscall = static_cast<StringId>(fields.syscall);
   segment.object = fields.object;
@@ -51,7 +54,6 @@ void Model::leave_cpu(Thread& prev, const Event& event) {
   if (fields.state == LS_STATE_THROTTLED && dictionary_.text(segment.syscall) != "sched_yield") {
     segment.phase = Phase::kThrottled;
   }
-  enter(prev, segment);
   prev.ready_since = event.ts;
   prev.was_preempted = wants_cpu(segment.phase);
   prev.woken_from = kNoCpu;
@@ -88,7 +90,7 @@ void Model::end_wait_for_cpu(Thread& thread, Nanos ts) {
     interrupt(thread, thread.ready_since, ts);
     end_burst(thread);
   } else {
-    report({SubjectKind::kWakeup, false, {}, thread.id, thread.ready_since, ts});
+    report(SubjectKind::kWakeup, thread, thread.ready_since, ts);
   }
 }
 
@@ -99,7 +101,8 @@ void Model::describe_wakeup(Segment& wait, const Event& event) {
   wait.waker_syscall = static_cast<StringId>(fields.syscall);
   Cpu& cpu = cpus_[event.cpu];
   cpu.advance(event.ts);
-  const Slice slice = cpu.lane.empty() ? Slice{} : cpu.lane.back();
+  static constexpr Slice kNone;
+  const Slice& slice = cpu.lane.empty() ? kNone : cpu.lane.back();
   if (fields.context != LS_CONTEXT_TASK) wait.wake_source = slice.name;
   // What a softirq delivers while a task is in a call is that task's own loopback traffic.
   const bool own_softirq = fields.context == LS_CONTEXT_SOFTIRQ &&
@@ -119,7 +122,7 @@ void Model::on_waking(const Event& event) {
   if (target.id == TaskId{} || phase == Phase::kRunning || wants_cpu(phase)) return;
 
   // It has been asleep since before the recording.
-  if (target.timeline.empty() && target.forked_at == 0) enter(target, {start_, Phase::kBlocked});
+  if (target.timeline.empty() && target.forked_at == 0) enter(target, start_, Phase::kBlocked);
   target.ready_since = event.ts;
   if (target.phase() == Phase::kBlocked) {
     describe_wakeup(target.timeline.back(), event);
@@ -127,11 +130,11 @@ void Model::on_waking(const Event& event) {
       // A timer set for the past is not late by more than the thread has slept.
       const Nanos due =
           event.ts - static_cast<Nanos>(std::min<uint64_t>(fields.timer_late, event.ts));
-      target.ready_since = enter(target, {due, Phase::kOverdue, event.cpu}).start;
+      target.ready_since = enter(target, due, Phase::kOverdue, event.cpu).start;
     }
   }
-  enter(target, {event.ts, fields.throttled != 0 ? Phase::kThrottled : Phase::kRunnable,
-                 static_cast<uint16_t>(fields.last_cpu)});
+  enter(target, event.ts, fields.throttled != 0 ? Phase::kThrottled : Phase::kRunnable,
+        static_cast<uint16_t>(fields.last_cpu));
   target.was_preempted = target.woken_while_running = false;
   target.woken_from = event.cpu;
 }
@@ -146,7 +149,7 @@ void Model::on_migrate(const Event& event) {
   if (std::exchange(target.woken_from, kNoCpu) == event.cpu && event.ts - last.start < kPlacement) {
     last.cpu = to_cpu;
   } else {
-    enter(target, {event.ts, last.phase, to_cpu});
+    enter(target, event.ts, last.phase, to_cpu);
   }
 }
 
@@ -196,18 +199,14 @@ void Model::interrupt(Thread& thread, Nanos from, Nanos to) {
 
 void Model::end_burst(Thread& thread) {
   if (thread.burst_end == 0) return;
-  report({SubjectKind::kInterruption,
-          false,
-          {},
-          thread.id,
-          thread.burst_start,
-          std::exchange(thread.burst_end, 0)});
+  report(SubjectKind::kInterruption, thread, thread.burst_start,
+         std::exchange(thread.burst_end, 0));
 }
 
 void Model::finish(Nanos ts) {
   for (Thread* thread : with_history_) {
     const Phase phase = thread->phase();
-    if (phase == Phase::kRunning || wants_cpu(phase)) enter(*thread, {ts, Phase::kUnknown});
+    if (phase == Phase::kRunning || wants_cpu(phase)) enter(*thread, ts, Phase::kUnknown);
     if (wants_cpu(phase)) end_wait_for_cpu(*thread, ts);
     end_burst(*thread);
   }

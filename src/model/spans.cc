@@ -27,7 +27,8 @@ std::optional<Occurrence> Spans::add(const Event& event, const Task& task) {
       const Open span = open.back();
       open.pop_back();
       return Occurrence{
-          SubjectKind::kSpan, false, span.name, task.id, std::min(span.start, event.ts), event.ts};
+          SubjectKind::kSpan, false, span.name, task.id, std::min(span.start, event.ts), event.ts,
+          task.is_real_time};
     }
     case EventType::kAsyncBegin:
       if (async_.size() == kMaxOpenAsync) async_.clear();
@@ -35,7 +36,8 @@ std::optional<Occurrence> Spans::add(const Event& event, const Task& task) {
       break;
     case EventType::kAsyncEnd:
       if (const auto span = async_.extract({task.kernel_pid, name, value})) {
-        return Occurrence{SubjectKind::kSpan, true, name, task.id, span.mapped(), event.ts};
+        return Occurrence{SubjectKind::kSpan, true, name, task.id, span.mapped(), event.ts,
+                          task.is_real_time};
       }
       break;
     default:

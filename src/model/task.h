@@ -87,7 +87,9 @@ struct Task {
   static auto* latest_wait(Self& task) {
     auto segments = task.timeline.newest_first();
     auto found = segments.begin() + (task.phase() == Phase::kRunning ? 1 : 0);
-    while (found != segments.end() && found->phase != Phase::kBlocked && found->phase != Phase::kRunning) ++found;
+    while (found != segments.end() && found->phase != Phase::kBlocked &&
+           found->phase != Phase::kRunning)
+      ++found;
     return found != segments.end() && found->phase == Phase::kBlocked ? &*found : nullptr;
   }
   Phase phase() const { return timeline.empty() ? Phase::kUnknown : timeline.back().phase; }

@@ -18,8 +18,12 @@ Json names_of(const std::vector<Frame>& stack) {
 }
 
 Json json_of(const Frame& frame) {
-  return {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module},
-          {"origin", name_of(frame.origin)}, {"inlined", frame.inlined}};
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"module", frame.module},
+          {"origin", name_of(frame.origin)},
+          {"inlined", frame.inlined}};
 }
 
 Json json_of(const std::vector<Frame>& stack) {
@@ -32,7 +36,8 @@ Json json_of(const Cause& cause) {
   const Frame* site = own_code_in(cause.stack);
   Json functions = Json::array();
   for (const ExcessFunction& function : cause.functions) {
-    functions.push_back({{"name", function.name}, {"excess_ns", function.ns}, {"samples", function.samples}});
+    functions.push_back(
+        {{"name", function.name}, {"excess_ns", function.ns}, {"samples", function.samples}});
   }
   Json chain = Json::array();
   for (const Hop& hop : cause.chain) {
@@ -49,12 +54,12 @@ Json json_of(const Cause& cause) {
           {"chain", chain},
           {"detail", detail_of(cause)},
           {"stack", names_of(cause.stack)},
-{"frames", json_of(cause.stack)},
-{"site", site != nullptr ? json_of(*site) : Json()},
-{"stack_inferred", cause.user_stack_is_inferred},
-{"culprit_stack", names_of(cause.culprit_stack)},
-{"culprit_frames", json_of(cause.culprit_stack)},
-{"functions", functions}};
+          {"frames", json_of(cause.stack)},
+          {"site", site != nullptr ? json_of(*site) : Json()},
+          {"stack_inferred", cause.user_stack_is_inferred},
+          {"culprit_stack", names_of(cause.culprit_stack)},
+          {"culprit_frames", json_of(cause.culprit_stack)},
+          {"functions", functions}};
 }
 
 Json json_of(const Finding& finding) {

@@ -71,12 +71,14 @@ std::string budget_table(const Finding& finding) {
 std::string stack_text(const TaskInfo& task, const std::vector<Frame>& stack) {
   if (stack.empty()) return "";
   std::string text = fmt::format("\n{}Stack of {}:\n", kIndent, printable(name_of(task)));
-  const auto user = std::ranges::find_if(stack, [](const Frame& frame) { return frame.origin != Origin::kKernel; });
+  const auto user = std::ranges::find_if(
+      stack, [](const Frame& frame) { return frame.origin != Origin::kKernel; });
   const auto add = [&](std::span<const Frame> frames, size_t shown, const char* side) {
     for (const Frame& frame : frames.first(std::min(shown, frames.size()))) {
       text += fmt::format("{}  {}{}\n", kIndent, printable(describe(frame)), side);
     }
-    if (frames.size() > shown) text += fmt::format("{}  and {} more{}\n", kIndent, frames.size() - shown, side);
+    if (frames.size() > shown)
+      text += fmt::format("{}  and {} more{}\n", kIndent, frames.size() - shown, side);
   };
   add({stack.begin(), user}, user == stack.end() ? kFramesShown : kFramesShown / 2, " [kernel]");
   add({user, stack.end()}, kFramesShown, "");
@@ -91,9 +93,11 @@ std::string chain_and_stack(const Finding& finding) {
     text += fmt::format("{}  {:<13} {:>9}   {}\n", kIndent, name_of(hop.kind),
                         format_duration(hop.ns), printable(with_ids(hop.task)));
   }
-  if (!verdict.functions.empty()) text += fmt::format("\n{}More than in typical occurrences, with callees:\n", kIndent);
+  if (!verdict.functions.empty())
+    text += fmt::format("\n{}More than in typical occurrences, with callees:\n", kIndent);
   for (const ExcessFunction& function : verdict.functions) {
-    text += fmt::format("{}  {:>9}   {} ({})\n", kIndent, format_duration(function.ns), printable(function.name), count_of(function.samples, "sample"));
+    text += fmt::format("{}  {:>9}   {} ({})\n", kIndent, format_duration(function.ns),
+                        printable(function.name), count_of(function.samples, "sample"));
   }
   if (verdict.kind != CauseKind::kTlbShootdown && verdict.kind != CauseKind::kIpi) {
     text += stack_text(finding.task, verdict.stack);
@@ -111,7 +115,8 @@ std::string finding_text(const Finding& finding, size_t number, Nanos trace_star
           "{} of {} {} {} {} slow this way. The worst was {}{} into the trace.",
           format_count(finding.occurrences), count_of(finding.population, name_of(finding.kind)),
           finding.is_async ? "ended by" : "of", with_ids(finding.task),
-          finding.occurrences == 1 ? "was" : "were", finding.wall_start == 0 ? "" : "at " + format_wall_time(finding.wall_start) + ", ",
+          finding.occurrences == 1 ? "was" : "were",
+          finding.wall_start == 0 ? "" : "at " + format_wall_time(finding.wall_start) + ", ",
           offset(start))));
   text += '\n' + budget_table(finding) + chain_and_stack(finding) + '\n';
   text += wrap(fmt::format("{}Try: ", kIndent), printable(advice_for(finding)));
@@ -142,7 +147,8 @@ std::string explanation_text(const Explanation& explanation, const std::string& 
       "Examined {}, {} and {} of {}, in {}{} ({}, {} lost).", count_of(spans, "span"),
       count_of(wakeups, "wakeup"), count_of(interruptions, "interruption"),
       count_of(explanation.threads, "thread"), format_duration(explanation.duration),
-      explanation.wall_start == 0 ? "" : " from " + format_wall_time(explanation.wall_start), count_of(explanation.events, "event"),
+      explanation.wall_start == 0 ? "" : " from " + format_wall_time(explanation.wall_start),
+      count_of(explanation.events, "event"),
       explanation.lost_events == 0 ? "none" : format_count(explanation.lost_events));
   if (explanation.findings_omitted != 0) {
     closing += fmt::format(" Raise --top to see {}.",

@@ -20,7 +20,9 @@ struct Flame {
   bool is_diff() const { return sources.size() == 2; }
   // A fraction of that side's total.
   double share(const Amounts& amounts, size_t side) const {
-    return amounts.at(side) == 0 ? 0 : static_cast<double>(amounts.at(side)) / static_cast<double>(tree.total.at(side));
+    return amounts.at(side) == 0
+               ? 0
+               : static_cast<double>(amounts.at(side)) / static_cast<double>(tree.total.at(side));
   }
   // "1,234 samples" or "1.50 s".
   std::string amount_text(uint64_t amount) const;

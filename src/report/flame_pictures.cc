@@ -22,13 +22,17 @@ constexpr double kCharacter = 6.7;  // Of 11 px monospace.
 constexpr double kNarrowest = 0.2;
 
 // From all gone, through unchanged, to all new. Blue and orange stay apart for colour-blind eyes.
-constexpr auto kChangeColours = std::to_array<std::string_view>(
-    {"#5b9bd8", "#7fb0df", "#a3c5e6", "#c5d7e8", "#e2e2e2", "#efd3b9", "#f4bb8b", "#f5a15f", "#f08636"});
+constexpr auto kChangeColours =
+    std::to_array<std::string_view>({"#5b9bd8", "#7fb0df", "#a3c5e6", "#c5d7e8", "#e2e2e2",
+                                     "#efd3b9", "#f4bb8b", "#f5a15f", "#f08636"});
 
 std::string colour_of(const CallTree::Function& function) {
   // So that neighbours differ, and a function keeps its colour from one graph to the next.
-  const auto shade = static_cast<unsigned>(XXH3_64bits(function.name.data(), function.name.size()) % 48);
-  const auto rgb = [](unsigned r, unsigned g, unsigned b) { return fmt::format("#{:02x}{:02x}{:02x}", r, g, b); };
+  const auto shade =
+      static_cast<unsigned>(XXH3_64bits(function.name.data(), function.name.size()) % 48);
+  const auto rgb = [](unsigned r, unsigned g, unsigned b) {
+    return fmt::format("#{:02x}{:02x}{:02x}", r, g, b);
+  };
   switch (function.origin) {
     case Origin::kUser:
       return rgb(246, 160 + shade, 85 + shade / 2);
@@ -43,30 +47,41 @@ std::string colour_of(const CallTree::Function& function) {
 
 std::string legend_of(const Flame& flame) {
   if (!flame.is_diff()) {
-    return fmt::format("{} of {}. Orange is user code, blue the kernel, and green code made at run time.",
-                       flame.amount_text(flame.tree.total[0]), flame.sources[0]);
+    return fmt::format(
+        "{} of {}. Orange is user code, blue the kernel, and green code made at run time.",
+        flame.amount_text(flame.tree.total[0]), flame.sources[0]);
   }
-  return fmt::format("Orange has a greater share now ({}), and blue had before ({}). A width is the mean of both shares.",
-                     flame.sources[0], flame.sources[1]);
+  return fmt::format(
+      "Orange has a greater share now ({}), and blue had before ({}). A width is the mean of both "
+      "shares.",
+      flame.sources[0], flame.sources[1]);
 }
 
 std::string xml(std::string_view text) {
   // XML forbids these two characters, even as references.
-  return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\ufffd"}, {"\uffff", "\ufffd"}});
+  return absl::StrReplaceAll(
+      printable(text),
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\ufffd"}, {"\uffff", "\ufffd"}});
 }
 
-std::string svg_box(const Flame& flame, const CallTree::Node& node, double x, double y, double width) {
+std::string svg_box(const Flame& flame, const CallTree::Node& node, double x, double y,
+                    double width) {
   const CallTree::Function& function = flame.tree.functions[node.function];
   const double now = flame.share(node.total, 0);
   const double before = flame.share(node.total, 1);
-  const auto change = static_cast<size_t>(std::lround(now / (now + before) * (kChangeColours.size() - 1)));
-  const std::string amount = flame.is_diff() ? fmt::format("{:.2f}% before, {:.2f}% now", 100 * before, 100 * now)
-                                             : fmt::format("{}, {:.2f}%", flame.amount_text(node.total[0]), 100 * now);
+  const auto change =
+      static_cast<size_t>(std::lround(now / (now + before) * (kChangeColours.size() - 1)));
+  const std::string amount =
+      flame.is_diff() ? fmt::format("{:.2f}% before, {:.2f}% now", 100 * before, 100 * now)
+                      : fmt::format("{}, {:.2f}%", flame.amount_text(node.total[0]), 100 * now);
   // An inner svg clips its text.
-  return fmt::format(R"(<svg x="{:.2f}" y="{}" width="{:.2f}" height="{}"><title>{} ({})</title><rect width="100%" height="100%" fill="{}"/>{}</svg>)" "\n",
-                     x, y, width > 2 ? width - 0.5 : width, kRow - 1, xml(function.name), amount,
-                     flame.is_diff() ? std::string(kChangeColours.at(change)) : colour_of(function),
-                     width < 3 * kCharacter ? "" : fmt::format(R"(<text x="3" y="11">{}</text>)", xml(function.name)));
+  return fmt::format(
+      R"(<svg x="{:.2f}" y="{}" width="{:.2f}" height="{}"><title>{} ({})</title><rect width="100%" height="100%" fill="{}"/>{}</svg>)"
+      "\n",
+      x, y, width > 2 ? width - 0.5 : width, kRow - 1, xml(function.name), amount,
+      flame.is_diff() ? std::string(kChangeColours.at(change)) : colour_of(function),
+      width < 3 * kCharacter ? ""
+                             : fmt::format(R"(<text x="3" y="11">{}</text>)", xml(function.name)));
 }
 
 }  // namespace
@@ -74,7 +89,8 @@ std::string svg_box(const Flame& flame, const CallTree::Node& node, double x, do
 std::string flame_svg(const Flame& flame) {
   const double whole = flame.share(flame.tree.total, 0) + flame.share(flame.tree.total, 1);
   const auto width_of = [&](const CallTree::Node& node) {
-    return (flame.share(node.total, 0) + flame.share(node.total, 1)) / whole * (kWidth - 2 * kMargin);
+    return (flame.share(node.total, 0) + flame.share(node.total, 1)) / whole *
+           (kWidth - 2 * kMargin);
   };
   uint32_t rows = 0;
   for (const CallTree::Node& node : flame.tree.nodes) {
@@ -83,10 +99,13 @@ std::string flame_svg(const Flame& flame) {
   const double floor = kRow * static_cast<double>(3 + flame.notes.size() + rows) + kMargin;
   std::string text = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="monospace" font-size="11">)"
-      R"(<rect width="100%" height="100%" fill="#fff"/><text x="{2}" y="22" font-size="15" font-weight="bold">{3}</text>)" "\n",
+      R"(<rect width="100%" height="100%" fill="#fff"/><text x="{2}" y="22" font-size="15" font-weight="bold">{3}</text>)"
+      "\n",
       kWidth, floor + kMargin, kMargin, xml(flame.title));
   for (size_t i = 0; i <= flame.notes.size(); ++i) {
-    text += fmt::format(R"(<text x="{}" y="{}" fill="#555">{}</text>)" "\n", kMargin, 42 + kRow * static_cast<double>(i),
+    text += fmt::format(R"(<text x="{}" y="{}" fill="#555">{}</text>)"
+                        "\n",
+                        kMargin, 42 + kRow * static_cast<double>(i),
                         xml(i == 0 ? legend_of(flame) : flame.notes[i - 1]));
   }
   std::vector<double> next_x{kMargin};
@@ -96,7 +115,8 @@ std::string flame_svg(const Flame& flame) {
     const double width = width_of(node);
     next_x.back() += width;
     next_x.push_back(x);
-    if (width >= kNarrowest) text += svg_box(flame, node, x, floor - kRow * (node.depth + 1), width);
+    if (width >= kNarrowest)
+      text += svg_box(flame, node, x, floor - kRow * (node.depth + 1), width);
   }
   return text + "</svg>\n";
 }
@@ -112,8 +132,13 @@ std::string flame_html(const Flame& flame) {
   }
   std::vector<std::string> notes{legend_of(flame)};
   notes.insert(notes.end(), flame.notes.begin(), flame.notes.end());
-  const Json data = {{"title", flame.title}, {"notes", notes}, {"isTime", flame.off_cpu}, {"isDiff", flame.is_diff()},
-                     {"changeColours", kChangeColours}, {"functions", functions}, {"nodes", nodes}};
+  const Json data = {{"title", flame.title},
+                     {"notes", notes},
+                     {"isTime", flame.off_cpu},
+                     {"isDiff", flame.is_diff()},
+                     {"changeColours", kChangeColours},
+                     {"functions", functions},
+                     {"nodes", nodes}};
   // With no "<" in it, no name can end the element that holds it.
   return absl::StrReplaceAll(std::string(flame_page()),
                              {{"{{data}}", absl::StrReplaceAll(dump(data), {{"<", "\\u003c"}})},

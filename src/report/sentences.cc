@@ -107,8 +107,9 @@ std::string phrase_of(const Cause& cause) {
   const std::string chain = chain_clause(cause.chain);
   switch (cause.kind) {
     case kRunning:
-      return cause.functions.empty() ? "went to running, with nothing seen in its way"
-                                     : "went to running, and the extra time was in " + cause.functions.front().name;
+      return cause.functions.empty()
+                 ? "went to running, with nothing seen in its way"
+                 : "went to running, and the extra time was in " + cause.functions.front().name;
     case kPreempted:
       return "went to waiting for a CPU" +
              (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "")
@@ -237,20 +238,26 @@ std::string name_of(const TaskInfo& task) {
 }
 
 std::string describe(const Frame& frame) {
-  if (frame.line != 0) return fmt::format("{} ({}:{})", frame.function, file_name_of(frame.file), frame.line);
+  if (frame.line != 0)
+    return fmt::format("{} ({}:{})", frame.function, file_name_of(frame.file), frame.line);
   const std::string_view module = file_name_of(frame.module);
-  return frame.function.find(module) != std::string::npos ? frame.function : fmt::format("{} ({})", frame.function, module);
+  return frame.function.find(module) != std::string::npos
+             ? frame.function
+             : fmt::format("{} ({})", frame.function, module);
 }
 
 const Frame* own_code_in(const std::vector<Frame>& stack) {
   const auto starts = [](std::string_view text, std::initializer_list<std::string_view> prefixes) {
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+    return std::ranges::any_of(prefixes,
+                               [&](std::string_view prefix) { return text.starts_with(prefix); });
   };
   const auto found = std::ranges::find_if(stack, [&](const Frame& frame) {
     return (frame.origin == Origin::kUser || frame.origin == Origin::kJit) &&
-           !starts(file_name_of(frame.module), {"libc.", "libc-", "libpthread", "libstdc++", "libc++", "ld-", "[vdso]"}) &&
+           !starts(file_name_of(frame.module),
+                   {"libc.", "libc-", "libpthread", "libstdc++", "libc++", "ld-", "[vdso]"}) &&
            !starts(frame.file, {"/usr/include/", "/rustc/"}) &&
-           !starts(frame.function, {"__", "[", "pthread_", "std::", "core::", "runtime.", "runtime/", "syscall.", "internal/"});
+           !starts(frame.function, {"__", "[", "pthread_", "std::", "core::", "runtime.",
+                                    "runtime/", "syscall.", "internal/"});
   });
   return found == stack.end() ? nullptr : &*found;
 }

@@ -55,7 +55,8 @@ UnwindRow read_row(Dwarf_Frame* frame) {
 
 }  // namespace
 
-Binary::Binary(std::string path, Fd fd, std::string root) : path_(std::move(path)), root_(std::move(root)), fd_(std::move(fd)) {
+Binary::Binary(std::string path, Fd fd, std::string root)
+    : path_(std::move(path)), root_(std::move(root)), fd_(std::move(fd)) {
   elf_version(EV_CURRENT);
   fstat(fd_.get(), &status_);
 }
@@ -74,7 +75,9 @@ Elf* Binary::open_elf() const {
 }
 
 void Binary::load_section(std::string_view name, Elf_Scn* section, const GElf_Shdr& header) {
-  if (name.starts_with(".plt") || name == ".iplt") plts_.push_back({header.sh_addr, header.sh_size});
+  if (name.starts_with(".plt") || name == ".iplt")
+    plts_.push_back({header.sh_addr, header.sh_size});
+  if (name == ".init" || name == ".fini") entries_.push_back(header.sh_addr);
   if (name == ".text") text_ = header.sh_addr;
   if (name.ends_with(".gopclntab")) go_ = GoTable(contents_of(section), text_);
   if (name == ".eh_frame_hdr") {
@@ -98,7 +101,8 @@ void Binary::load() {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) continue;
-    if (const char* name = elf_strptr(elf, names, header.sh_name)) load_section(name, section, header);
+    if (const char* name = elf_strptr(elf, names, header.sh_name))
+      load_section(name, section, header);
   }
   const void* id = nullptr;
   if (const ssize_t size = dwelf_elf_gnu_build_id(elf, &id); size > 0) {
@@ -115,17 +119,31 @@ std::optional<uint64_t> Binary::address_of(uint64_t file_offset) {
   return std::nullopt;
 }
 
+bool Binary::is_frameless(uint64_t address) const {
+  if (const auto function = go_.find(address)) return function->is_frameless;
+  if (is_in_plt(address) || std::ranges::count(entries_, address) != 0) return true;
+  return std::ranges::any_of(code_, [&](const Range& range) {
+    const uint64_t offset = address - range.address;
+    return offset < range.size &&
+           is_outside_frame(read_at(fd_.get(), range.offset + offset, kCodeToTell).value_or(""));
+  });
+}
+
 const UnwindRow& Binary::row_at(uint64_t address) {
   const auto [entry, is_new] = rows_.try_emplace(address);
+  if (!is_new) return entry->second;
   if (Dwarf_Frame* frame = nullptr;
-      is_new && table_ && dwarf_cfi_addrframe(table_.get(), address, &frame) == 0) {
+      table_ && dwarf_cfi_addrframe(table_.get(), address, &frame) == 0) {
     entry->second = read_row(Handle<Dwarf_Frame, free>(frame).get());
+  } else {
+    entry->second.is_frameless = is_frameless(address);
   }
   return entry->second;
 }
 
 bool Binary::is_in_plt(uint64_t address) const {
-  return std::ranges::any_of(plts_, [&](const Range& plt) { return address - plt.address < plt.size; });
+  return std::ranges::any_of(plts_,
+                             [&](const Range& plt) { return address - plt.address < plt.size; });
 }
 
 uint64_t Binary::function_start(uint64_t address) const {

@@ -19,8 +19,9 @@ namespace latescope {
 struct UnwindRow {
   using Expression = std::vector<Dwarf_Op>;
 
-  Expression frame_address;  // Empty if the table has no row here.
+  Expression frame_address;                               // Empty if the table has no row here.
   std::vector<std::pair<uint8_t, Expression>> registers;  // Those that differ in the caller.
+  bool is_frameless = false;  // With no row: the return address is known to be on top of the stack.
   bool is_outermost = false;
   bool is_signal_frame = false;
 };
@@ -58,6 +59,7 @@ class Binary {
   };
 
   void load();
+  bool is_frameless(uint64_t address) const;
   void load_section(std::string_view name, Elf_Scn* section, const GElf_Shdr& header);
 
   std::string path_;
@@ -71,6 +73,7 @@ class Binary {
   std::vector<Range> code_;
   std::vector<Range> plts_;
   std::vector<uint64_t> function_starts_;
+  std::vector<uint64_t> entries_;  // Of the start-up code that has no unwind table.
   uint64_t text_ = 0;
   GoTable go_;
   absl::node_hash_map<uint64_t, UnwindRow> rows_;

@@ -32,10 +32,13 @@ std::optional<GoTable::Function> GoTable::find(uint64_t address) const {
   const auto start = [&](uint64_t index) { return read<uint32_t>(functions_ + 8 * index); };
   const uint64_t offset = address - text_;
   if (count_ == 0 || offset < start(0) || offset >= start(count_)) return std::nullopt;
-  const uint64_t index = *std::ranges::partition_point(std::views::iota(uint64_t{1}, count_ + 1),
-                                                       [&](uint64_t i) { return start(i) <= offset; }) - 1;
+  const uint64_t index =
+      *std::ranges::partition_point(std::views::iota(uint64_t{1}, count_ + 1),
+                                    [&](uint64_t i) { return start(i) <= offset; }) -
+      1;
   const uint64_t record = functions_ + read<uint32_t>(functions_ + 8 * index + 4);
-  const std::string_view name = bytes_.substr(std::min(names_ + read<uint32_t>(record + 4), bytes_.size()));
+  const std::string_view name =
+      bytes_.substr(std::min(names_ + read<uint32_t>(record + 4), bytes_.size()));
   const uint64_t frame_sizes = read<uint32_t>(record + 16);
   return Function{name.substr(0, name.find('\0')),
                   frame_sizes != 0 && is_frameless(values_ + frame_sizes, offset - start(index))};

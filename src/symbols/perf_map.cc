@@ -14,7 +14,8 @@ Result<uint64_t> read_perf_map(int fd, std::map<uint64_t, std::string>& names) {
     uint64_t start = 0;
     uint64_t size = 0;
     if (RE2::Consume(&rest, kEntry, RE2::Hex(&start), RE2::Hex(&size))) {
-      for (auto at = names.lower_bound(start); at != names.end() && at->first - start < size; ++at) {
+      for (auto at = names.lower_bound(start); at != names.end() && at->first - start < size;
+           ++at) {
         at->second.assign(rest.data(), rest.size());
       }
     } else if (first_bad_line == 0 && !line.empty() && line[0] != '#') {

@@ -25,10 +25,13 @@ constexpr Dwfl_Callbacks kCallbacks{give_elf, dwfl_standard_find_debuginfo,
 }  // namespace
 
 Symbolizer::Symbolizer(const Binary& binary) : binary_(binary), session_(dwfl_begin(&kCallbacks)) {
-  Dwfl_Module* module = dwfl_report_module(session_.get(), binary.reachable_path().c_str(), 0, 1ULL << 47);
+  Dwfl_Module* module =
+      dwfl_report_module(session_.get(), binary.reachable_path().c_str(), 0, 1ULL << 47);
   dwfl_report_end(session_.get(), nullptr, nullptr);
   void** own = nullptr;
-  if (dwfl_module_info(module, &own, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr) return;
+  if (dwfl_module_info(module, &own, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ==
+      nullptr)
+    return;
   *own = const_cast<Binary*>(&binary);
   Dwarf_Addr bias = 0;
   if (dwfl_module_getelf(module, &bias) == nullptr) return;
@@ -43,7 +46,8 @@ void Symbolizer::read_symbols(Dwfl_Module* module, uint64_t bias) {
   for (int i = 0, count = dwfl_module_getsymtab(module); i < count; ++i) {
     GElf_Sym symbol;
     GElf_Addr address = 0;
-    const char* name = dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
+    const char* name =
+        dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
     if (name == nullptr || symbol.st_shndx == SHN_UNDEF) continue;
     const int type = GELF_ST_TYPE(symbol.st_info);
     if (type == STT_FUNC || type == STT_GNU_IFUNC) {

@@ -14,7 +14,8 @@ constexpr uint64_t kEntryFrame = 32;
 std::optional<uint64_t> read_word(const StackCopy& stack, uint64_t address) {
   uint64_t word = 0;
   const uint64_t offset = address - stack.address;
-  if (offset >= stack.bytes.size() || stack.bytes.size() - offset < sizeof word) return std::nullopt;
+  if (offset >= stack.bytes.size() || stack.bytes.size() - offset < sizeof word)
+    return std::nullopt;
   std::memcpy(&word, &stack.bytes[offset], sizeof word);
   return word;
 }
@@ -55,8 +56,9 @@ std::optional<uint64_t> operand_of(const Dwarf_Op& op, const Registers& register
 }
 
 // The operations that compilers, linkers and hand-written assembly put in unwind tables.
-std::optional<uint64_t> evaluate(const UnwindRow::Expression& expression, const Registers& registers,
-                                 uint64_t frame, const StackCopy& stack) {
+std::optional<uint64_t> evaluate(const UnwindRow::Expression& expression,
+                                 const Registers& registers, uint64_t frame,
+                                 const StackCopy& stack) {
   std::array<uint64_t, 8> values;
   size_t count = 0;
   for (const Dwarf_Op& op : expression) {
@@ -100,15 +102,6 @@ void step_from(uint64_t slot, const StackCopy& stack, Registers& registers) {
   registers[kStackPointer] = slot + 8;
 }
 
-// For an innermost frame in code with no unwind table.
-bool is_frameless(const CodeAddress& code, const Registers& registers) {
-  if (!code.is_in_binary) return false;
-  const Binary& binary = *code.region->binary;
-  if (const auto function = binary.go().find(code.address)) return function->is_frameless;
-  // libc's clone leaves its system call out of the table, since it returns on two stacks.
-  return binary.is_in_plt(code.address) || is_at_system_call(registers);
-}
-
 }  // namespace
 
 bool unwind(const AddressSpace& space, const StackCopy& stack, std::vector<CodeAddress>& frames) {
@@ -119,8 +112,10 @@ bool unwind(const AddressSpace& space, const StackCopy& stack, std::vector<CodeA
     const uint64_t address = registers[kProgramCounter] - (was_interrupted ? 0 : 1);
     const AddressSpace::Region* region = space.find(address);
     if (region == nullptr) return false;
-    const auto own = region->binary ? region->binary->address_of(address - region->bias) : std::nullopt;
-    const CodeAddress& code = frames.emplace_back(CodeAddress{region, own.value_or(address), own.has_value()});
+    const auto own =
+        region->binary ? region->binary->address_of(address - region->bias) : std::nullopt;
+    const CodeAddress& code =
+        frames.emplace_back(CodeAddress{region, own.value_or(address), own.has_value()});
     const UnwindRow* row = code.is_in_binary ? &region->binary->row_at(code.address) : nullptr;
     const uint64_t floor = registers[kStackPointer];
 
@@ -131,7 +126,9 @@ bool unwind(const AddressSpace& space, const StackCopy& stack, std::vector<CodeA
       was_interrupted = row->is_signal_frame;
     } else if (stack.top - floor <= kEntryFrame) {
       return true;
-    } else if (std::exchange(was_interrupted, false) && is_frameless(code, registers)) {
+    } else if (std::exchange(was_interrupted, false) && row != nullptr &&
+               (row->is_frameless || is_at_system_call(registers))) {
+      // libc's clone leaves its system call out of the table, since it returns on two stacks.
       step_from(floor, stack, registers);
     } else {
       // Code in a file that could not be read is more likely to have a table than a frame pointer.

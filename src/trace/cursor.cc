@@ -58,7 +58,26 @@ void EventCursor::open_block(const format::IndexEntry& entry) {
   }
 }
 
+// With several busy CPUs this happens at almost every event, so it is one pass down the heap.
+void EventCursor::swap_with_top() {
+  const Run leaving{current_.next->ts, current_.order, current_.next, current_.end, current_.block};
+  current_ = heap_.front();
+  size_t hole = 0;
+  for (size_t child = 1; child < heap_.size(); child = 2 * hole + 1) {
+    if (child + 1 < heap_.size() && heap_[child] < heap_[child + 1]) ++child;
+    if (!(leaving < heap_[child])) break;
+    heap_[std::exchange(hole, child)] = heap_[child];
+  }
+  heap_[hole] = leaving;
+}
+
 const Event* EventCursor::change_run() {
+  if (current_.next != current_.end && !heap_.empty() &&
+      heap_.front().ts < std::min(current_.next->ts, next_block_ts_)) {
+    swap_with_top();
+    others_ts_ = std::min(next_block_ts_, heap_.front().ts);
+    return current_.next++;
+  }
   if (current_.next != current_.end) {
     current_.ts = current_.next->ts;
     push(current_);
@@ -80,7 +99,8 @@ const Event* EventCursor::change_run() {
   std::pop_heap(heap_.begin(), heap_.end());
   current_ = heap_.back();
   heap_.pop_back();
-  others_ts_ = std::min(next_block_ts(), heap_.empty() ? kForever : heap_.front().ts);
+  next_block_ts_ = next_block_ts();
+  others_ts_ = std::min(next_block_ts_, heap_.empty() ? kForever : heap_.front().ts);
   return current_.next++;
 }
 

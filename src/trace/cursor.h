@@ -45,6 +45,7 @@ class EventCursor {
   };
 
   const Event* change_run();
+  void swap_with_top();
   void open_block(const format::IndexEntry& entry);
   void push(const Run& run);
   Nanos next_block_ts() const;
@@ -52,6 +53,7 @@ class EventCursor {
   const TraceReader& reader_;
   Run current_;
   Nanos others_ts_ = 0;  // No other run or unopened block has an event before this.
+  Nanos next_block_ts_ = 0;
   std::vector<Run> heap_;
   size_t blocks_opened_ = 0;
   size_t events_in_memory_ = 0;

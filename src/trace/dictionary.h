@@ -21,7 +21,8 @@ enum class Origin : uint8_t {
 };
 
 constexpr std::string_view name_of(Origin origin) {
-  return std::to_array<std::string_view>({"user", "kernel", "jit", "note"}).at(static_cast<size_t>(origin));
+  return std::to_array<std::string_view>({"user", "kernel", "jit", "note"})
+      .at(static_cast<size_t>(origin));
 }
 
 // The outermost frame of a stack that does not reach its thread's entry.

@@ -26,7 +26,16 @@ struct FileHeader {
   uint32_t reserved;
 };
 
-enum class BlockType : uint32_t { kInfo = 1, kStrings, kStacks, kEvents, kAnchors, kIndex, kEnd, kPlaces };
+enum class BlockType : uint32_t {
+  kInfo = 1,
+  kStrings,
+  kStacks,
+  kEvents,
+  kAnchors,
+  kIndex,
+  kEnd,
+  kPlaces
+};
 
 struct BlockHeader {
   std::array<char, 4> magic;

@@ -153,11 +153,20 @@ TEST(Format, SkipsBlocksOfUnknownTypes) {
 TEST(Format, KeepsNamesStacksFactsAndDates) {
   Story story;
   const std::string odd("a\0\xff\n", 4);
+  TraceWriter& writer = story.writer();
+  const PlaceId late = writer.reserve_place();
+  const PlaceId never = writer.reserve_place();
   const StackId stack =
-      story.writer().intern(std::vector{story.writer().intern(odd), story.writer().intern("b")});
+      writer.intern(std::vector{writer.intern(Origin::kKernel, odd), late, never});
+  must(writer.flush());
+  writer.define(late, {.symbols = {{writer.intern("inner"), writer.intern("a.c"), 7},
+                                   {writer.intern("outer")}}});
   story.writer().add(ClockAnchor{Story::kStart + kSecond, 5});
   const TraceReader trace = must(open_bytes(story.bytes()));
-  EXPECT_THAT(trace.dictionary().frames(stack), ::testing::ElementsAre(odd, "b"));
+  EXPECT_THAT(trace.dictionary().functions(stack),
+              ::testing::ElementsAre(odd, "inner", "outer", "[unknown]"));
+  const Frame inner = trace.dictionary().frames({stack}).at(1);
+  EXPECT_EQ(std::tie(inner.file, inner.line, inner.inlined), std::tuple("a.c", 7U, true));
   EXPECT_EQ(trace.info().at("host"), "story");
   EXPECT_EQ(trace.wall_time(Story::kStart + 7), 1'800'000'000 * kSecond + 7);
   EXPECT_EQ(trace.wall_time(Story::kStart + kSecond + 7), 12);

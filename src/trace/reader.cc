@@ -25,7 +25,8 @@ Place read_place(ByteReader& bytes) {
   const auto string = [&] { return static_cast<StringId>(bytes.varint()); };
   Place place;
   place.address = bytes.varint();
-  place.origin = static_cast<Origin>(std::min(bytes.varint(), static_cast<uint64_t>(Origin::kNote)));
+  place.origin =
+      static_cast<Origin>(std::min(bytes.varint(), static_cast<uint64_t>(Origin::kNote)));
   place.module = string();
   place.build_id = string();
   const uint64_t count = bytes.varint();

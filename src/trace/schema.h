@@ -13,13 +13,15 @@ constexpr auto kStateNames = std::to_array<std::string_view>(
 constexpr auto kContextNames = std::to_array<std::string_view>({"task", "softirq", "irq", "timer"});
 constexpr auto kIrqKindNames = std::to_array<std::string_view>(
     {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform"});
-constexpr auto kLossNames =
-    std::to_array<std::string_view>({"scheduler", "softirqs", "ipi_senders", "fault_ends",
-                                     "syscalls", "task_life", "markers", "stacks", "damage", "samples", "user_stacks", "mappings"});
+constexpr auto kLossNames = std::to_array<std::string_view>(
+    {"scheduler", "softirqs", "ipi_senders", "fault_ends", "syscalls", "task_life", "markers",
+     "stacks", "damage", "samples", "user_stacks", "mappings"});
 constexpr auto kOccasionNames = std::to_array<std::string_view>({"wait", "ipi_send"});
 
 // By vector.
-constexpr auto kSoftirqNames = std::to_array<std::string_view>({"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU", "other"});
+constexpr auto kSoftirqNames =
+    std::to_array<std::string_view>({"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL",
+                                     "TASKLET", "SCHED", "HRTIMER", "RCU", "other"});
 
 // By EventType.
 constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -94,7 +93,12 @@ Outcome Process::wait() {
   kill(-pid_, SIGKILL);
   rusage usage{};
   wait4(std::exchange(pid_, 0), nullptr, 0, &usage);
-  return {info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status, out(), err(), elapsed,
+  return {info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status,
+          out(),
+          err(),
+          elapsed,
+          (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond +
+              (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * kMicrosecond,
           static_cast<uint64_t>(usage.ru_maxrss) * 1024};
 }
 
@@ -148,9 +152,8 @@ Scratch::~Scratch() {
 }
 
 Fd memory_file(std::string_view bytes) {
-  Fd file(memfd_create("test", MFD_CLOEXEC));
+  Fd file = must(Fd::holding(bytes));
   fcntl(file.get(), F_SETFL, O_APPEND);
-  must(write_all(file.get(), bytes));
   return file;
 }
 

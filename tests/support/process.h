@@ -25,6 +25,7 @@ struct Outcome {
   std::string out;
   std::string err;
   Nanos elapsed = 0;
+  Nanos cpu = 0;
   uint64_t peak_bytes = 0;
 };
 

@@ -12,7 +12,7 @@ sockaddr_in loopback(uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
-uint16_t free_port() {
+uint16_t free_port(uint16_t taken = 0) {
   const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof address;
@@ -20,20 +20,34 @@ uint16_t free_port() {
   if (bind(probe.get(), generic, size) != 0 || getsockname(probe.get(), generic, &size) != 0) {
     throw std::runtime_error("cannot find a free port");
   }
-  return ntohs(address.sin_port);
+  return ntohs(address.sin_port) == taken ? free_port(taken) : ntohs(address.sin_port);
 }
 
 }  // namespace
 
-Server::Server(bool is_redis, int cpu)
-    : is_redis_(is_redis), port_(free_port()), process_(prepare_command(), [cpu] { pin_to(cpu); }) {
+Server::Server(bool is_redis, int cpu, const std::string& key)
+    : is_redis_(is_redis),
+      port_(free_port()),
+      tls_port_(key.empty() ? 0 : free_port(port_)),
+      process_(prepare_command(key), [cpu] { pin_to(cpu); }) {
   await("the server", [&] { return ask("QUIT\r\n\r\n").has_value(); });
 }
 
-Words Server::prepare_command() const {
+Words Server::prepare_command(const std::string& key) const {
   if (is_redis_) {
     return {"redis-server", "--bind", "127.0.0.1", "--port",      std::to_string(port_),
             "--save",       "",       "--dir",     folder_.path()};
+  }
+  std::string tls;
+  if (!key.empty()) {
+    output_of(Words{"openssl", "req", "-x509", "-nodes", "-subj", "/CN=localhost", "-keyout",
+                    folder_ / "key.pem", "-out", folder_ / "cert.pem", "-newkey", key} +
+              (key == "ec" ? Words{"-pkeyopt", "ec_paramgen_curve:P-256"} : Words{}));
+    tls = fmt::format(
+        "server {{ listen 127.0.0.1:{} ssl; root .; keepalive_timeout 0; ssl_session_tickets off; "
+        "ssl_ecdh_curve prime256v1; "
+        "ssl_certificate cert.pem; ssl_certificate_key key.pem; }}",
+        tls_port_);
   }
   write_file(folder_ / "index.html", std::string(612, 'x'));
   write_file(folder_ / "nginx.conf", fmt::format(R"(
@@ -42,8 +56,9 @@ Words Server::prepare_command() const {
       access_log off; keepalive_requests 100000000;
       client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
       server {{ listen 127.0.0.1:{}; root .; location /status {{ stub_status; }} }}
+      {}
     }})",
-                                                 port_));
+                                                 port_, tls));
   return {"nginx", "-p", folder_.path(), "-c", "nginx.conf", "-e", "stderr"};
 }
 
@@ -51,7 +66,8 @@ Words Server::load_command(int seconds) const {
   const std::string time = std::to_string(seconds);
   if (!is_redis_)
     return {"wrk", "-t1", "-c50", "-d" + time,
-            fmt::format("http://127.0.0.1:{}/index.html", port_)};
+            fmt::format("{}://127.0.0.1:{}/index.html", tls_port_ != 0 ? "https" : "http",
+                        tls_port_ != 0 ? tls_port_ : port_)};
   return {"timeout", "--foreground", time,   "redis-benchmark",
           "-h",      "127.0.0.1",    "-p",   std::to_string(port_),
           "-c",      "50",           "-t",   "get",

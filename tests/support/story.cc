@@ -1,6 +1,10 @@
 #include "support/story.h"
 
+#include <absl/strings/str_split.h>
+
+#include "export/exports.h"
 #include "report/event_list.h"
+#include "report/flame.h"
 #include "report/reports.h"
 
 namespace latescope::testing {
@@ -29,16 +33,39 @@ Result<TraceReader> open_bytes(std::string_view bytes) {
   return TraceReader::open(memory_file(bytes), "test.late");
 }
 
+Flame flame_of(const TraceReader& trace, const Profile& profile) {
+  CallTreeBuilder builder;
+  builder.add(trace.dictionary(), profile, 0);
+  return {builder.finish(), profile.off_cpu, {trace.name()}, "title", notes_on(profile)};
+}
+
 void analyse_everything(const TraceReader& trace) {
   for (const Question& options : {Question{}, Question{.over = 0}}) {
     if (const auto explanation = latescope::explain(trace, options)) check(*explanation);
   }
+  const Fd output = memory_file();
+  for (const bool off_cpu : {false, true}) {
+    const ProfileQuestion question{{}, off_cpu};
+    const auto stacks = profile(trace, question);
+    if (!stacks) continue;
+    const Flame flame = flame_of(trace, *stacks);
+    for (const std::string& text : {flame_text(flame, 9), flame_folded(flame), flame_svg(flame),
+                                    flame_html(flame), flame_json(flame, 9)}) {
+      if (text.find('\x1b') != std::string::npos) throw std::logic_error("a graph holds an escape");
+    }
+    std::ignore = export_pprof(trace, question, output.get());
+  }
+  std::ignore = export_perfetto(trace, {}, output.get());
+  std::ignore = export_sqlite(trace, {}, output.get());
   for (const bool json : {false, true}) {
     std::ignore = list_events(trace, {.json = json}, [](std::string_view) { return Result<>(); });
   }
 }
 
-Story::Story() : file_(memory_file()), writer_(file_.get(), {{"host", "story"}}) {
+Story::Story()
+    : file_(memory_file()),
+      writer_(file_.get(),
+              {{"host", "story"}, {"sample_clock", "cpu-clock"}, {"sample_period_ns", "1000000"}}) {
   writer_.add(ClockAnchor{kStart, 1'800'000'000 * kSecond});
 }
 
@@ -119,15 +146,36 @@ void Story::irq(uint16_t cpu, Nanos duration, ls_irq_kind kind, std::string_view
 }
 
 void Story::shootdown(uint16_t from, uint16_t to, Nanos duration) {
-  const StackId stack = writer_.intern(
-      std::vector{writer_.intern("flush_tlb_mm_range"), writer_.intern("tlb_finish_mmu")});
-  add(from, ev::IpiSend{to, text("flush_tlb_func"), text("munmap"), static_cast<uint64_t>(stack)});
+  add(from, ev::IpiSend{to, text("flush_tlb_func"), text("munmap"),
+                        stack("tlb_finish_mmu;flush_tlb_mm_range", Origin::kKernel)});
   irq(to, duration, LS_IRQ_SHOOTDOWN, "flush_tlb_func");
 }
 
 void Story::fault(uint16_t cpu, Nanos duration) {
   add(cpu, ev::Fault{0x1000, 1, 0});
   pass(duration).add(cpu, ev::FaultEnd{});
+}
+
+uint64_t Story::stack(const std::string& names, Origin origin) {
+  std::vector<PlaceId> places;
+  for (const absl::string_view name : absl::StrSplit(names, ';', absl::SkipEmpty())) {
+    Place place{.origin = origin, .symbols = {{writer_.intern(std::string(name))}}};
+    if (origin == Origin::kUser) {
+      place.module = writer_.intern("/bin/app");
+      place.symbols[0].file = writer_.intern("/src/app.c");
+      place.symbols[0].line = name.size();
+    }
+    places.insert(places.begin(), writer_.intern(place));
+  }
+  return static_cast<uint64_t>(writer_.intern(places));
+}
+
+void Story::sample(uint16_t cpu, const std::string& user, const std::string& kernel) {
+  add(cpu, ev::Sample{stack(kernel, Origin::kKernel), stack(user), 1});
+}
+
+void Story::came_back_to(uint16_t cpu, const std::string& user) {
+  add(cpu, ev::UserStack{stack(user), LS_OF_WAIT, 0});
 }
 
 void Story::begin(uint32_t tid, std::string_view name) {

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "analysis/explain.h"
+#include "report/flame.h"
 #include "support/process.h"
 #include "trace/writer.h"
 
 namespace latescope::testing {
 
 Result<TraceReader> open_bytes(std::string_view bytes);
+Flame flame_of(const TraceReader& trace, const Profile& profile);
 // Runs every analysis and report on a trace of any content. Throws if one breaks its promises.
 void analyse_everything(const TraceReader& trace);
 
@@ -53,6 +55,13 @@ class Story {
   void irq(uint16_t cpu, Nanos duration, ls_irq_kind kind, std::string_view name = "");
   void shootdown(uint16_t from, uint16_t to, Nanos duration);
   void fault(uint16_t cpu, Nanos duration);
+
+  // Stacks are written as folded ones are. A user function's line is the length of its name.
+  uint64_t stack(const std::string& names, Origin origin = Origin::kUser);
+  // Each stands for a millisecond.
+  void sample(uint16_t cpu, const std::string& user, const std::string& kernel = "");
+  // The user stack of the wait that has just ended.
+  void came_back_to(uint16_t cpu, const std::string& user);
 
   void begin(uint32_t tid, std::string_view name);
   void end(uint32_t tid);
