@@ -15,8 +15,6 @@ struct Tally {
   size_t depth = 0;
 
   double excess() const { return slow - expected; }
-  // In standard deviations, so that code which typical occurrences never run outranks its callers.
-  double surprise() const { return excess() / std::sqrt(slow + expected); }
 };
 
 // Samples of one function differ in their innermost address, so they are counted by names.
@@ -57,8 +55,16 @@ std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const
   std::erase_if(ranked, [&](const auto& entry) {
     return entry.second.excess() < std::max(least, std::sqrt(entry.second.expected));
   });
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) {
-    return std::pair(entry.second.surprise(), entry.second.depth);
+  double most = 0;
+  for (const auto& [name, own] : ranked) most = std::max(most, own.excess());
+  // The whole path to the extra work shares its excess. Most telling is where that path leaves the
+  // typical ones, and after that its inner end.
+  std::ranges::stable_sort(ranked, std::greater(), [&](const auto& entry) {
+    const Tally& own = entry.second;
+    const bool is_major = own.excess() >= most / 2;
+    const bool is_new = is_major && own.expected == 0 && !group.typical_samples.stacks.empty();
+    const auto depth = static_cast<double>(own.depth);
+    return std::tuple(is_new, is_major, is_new ? -depth : is_major ? depth : own.excess());
   });
   std::vector<ExcessFunction> functions;
   for (const auto& [name, own] : ranked | std::views::take(kFunctionsNamed)) {

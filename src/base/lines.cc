@@ -12,6 +12,10 @@ Result<> for_each_line(int fd, const std::function<bool(uint64_t, std::string_vi
   for (uint64_t offset = 0;; offset += kPiece) {
     LS_LET(piece, read_at(fd, offset, kPiece));
     const bool is_last = piece.size() < kPiece;
+    if (offset == 0 && piece.find('\n') == std::string::npos &&
+        piece.find('\r') < piece.size() - 1) {
+      return fail("its lines end in CR alone; save it with LF or CRLF");
+    }
     text += piece;
     if (is_last && !text.empty() && text.back() != '\n') text += '\n';
     std::string_view rest = text;

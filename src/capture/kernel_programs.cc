@@ -19,7 +19,6 @@
 namespace latescope {
 namespace {
 
-constexpr size_t kPage = 4096;
 constexpr size_t kSmallestRing = 4096;
 constexpr size_t kLargestRing = 64 << 20;
 

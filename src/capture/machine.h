@@ -12,6 +12,8 @@
 
 namespace latescope {
 
+constexpr size_t kPage = 4096;
+
 using CpuSet = std::bitset<CPU_SETSIZE>;
 
 // From the kernel's list format: "0-3,8".

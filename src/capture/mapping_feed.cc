@@ -11,7 +11,6 @@
 namespace latescope {
 namespace {
 
-constexpr size_t kPage = 4096;
 // Within what the kernel lets any user lock for each CPU.
 constexpr size_t kBufferBytes = 256 << 10;
 

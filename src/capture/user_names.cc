@@ -55,7 +55,9 @@ PlaceId UserNames::place_of(const CodeAddress& code, const JitProcess& process) 
   const auto [entry, is_new] = module.places.try_emplace(code.address);
   if (is_new) {
     entry->second = writer.reserve_place();
-    waiting_.lookups.push_back({&module, code.address, entry->second});
+    waiting_.lookups.push_back({&module, code.address,
+                                !binary->row_at(code.address).frame_address.empty(),
+                                entry->second});
   }
   return entry->second;
 }
@@ -64,7 +66,7 @@ UserNames::Batch UserNames::look_up(Batch batch) {
   for (Lookup& lookup : batch.lookups) {
     Module& module = *lookup.module;
     if (!module.symbolizer) module.symbolizer = std::make_unique<Symbolizer>(*module.binary);
-    lookup.frames = module.symbolizer->find(lookup.address);
+    lookup.frames = module.symbolizer->find(lookup.address, lookup.has_unwind_row);
   }
   for (Jit& jit : batch.jits) {
     std::map<uint64_t, std::string> names;

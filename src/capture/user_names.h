@@ -42,6 +42,7 @@ class UserNames {
   struct Lookup {
     Module* module;
     uint64_t address;
+    bool has_unwind_row;
     PlaceId place;
     std::vector<SourceFrame> frames = {};
   };

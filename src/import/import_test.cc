@@ -120,6 +120,7 @@ TEST(Import, SaysWhyAFileIsNoSource) {
            {"\xff\xfe"
             "a",
             "UTF-16"},
+           {"a 1\rb 2\r", "CR alone"},
            {"# nothing\n", "only comments"},
            {"Dear all,\nsee page 3\nand then\n", "not a Latescope trace"},
            {std::string(2 * kLongestLine, 'x'), "line 1 is longer"},

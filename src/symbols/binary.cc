@@ -14,6 +14,7 @@ namespace {
 // Reading a section keeps it safe from later writes to the file, which kill a process that has it
 // mapped. Only a file too large to read is mapped all the same.
 constexpr off_t kLargestRead = 256 << 20;
+constexpr off_t kLargestCopy = 8 << 20;
 
 std::string_view contents_of(Elf_Scn* section) {
   const Elf_Data* data = elf_rawdata(section, nullptr);
@@ -69,6 +70,7 @@ bool Binary::has_changed() const {
 }
 
 Elf* Binary::open_elf() const {
+  if (copy_) return elf_begin(copy_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr);
   if (!fd_ || has_changed()) return nullptr;
   return elf_begin(fd_.get(), status_.st_size > kLargestRead ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ,
                    nullptr);
@@ -86,6 +88,10 @@ void Binary::load_section(std::string_view name, Elf_Scn* section, const GElf_Sh
 }
 
 void Binary::load() {
+  if (fd_ && status_.st_size <= kLargestCopy) {
+    const Result<std::string> bytes = read_at(fd_.get(), 0, status_.st_size);
+    if (bytes && !has_changed()) copy_ = Fd::holding(*bytes).value_or(Fd());
+  }
   elf_.reset(open_elf());
   Elf* elf = elf_.get();
   GElf_Ehdr head;
@@ -125,7 +131,8 @@ bool Binary::is_frameless(uint64_t address) const {
   return std::ranges::any_of(code_, [&](const Range& range) {
     const uint64_t offset = address - range.address;
     return offset < range.size &&
-           is_outside_frame(read_at(fd_.get(), range.offset + offset, kCodeToTell).value_or(""));
+           is_outside_frame(read_at((copy_ ? copy_ : fd_).get(), range.offset + offset, kCodeToTell)
+                                .value_or(""));
   });
 }
 

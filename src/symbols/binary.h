@@ -65,6 +65,7 @@ class Binary {
   std::string path_;
   std::string root_;
   Fd fd_;
+  Fd copy_;  // Of a small file, which a build may write over as soon as its process has ended.
   struct stat status_ {};
   bool loaded_ = false;
   Handle<Elf, elf_end> elf_;

@@ -77,14 +77,14 @@ std::string Symbolizer::function_at(uint64_t address) const {
   return holds ? plain_name(symbol.name) : "";
 }
 
-std::vector<SourceFrame> Symbolizer::find(uint64_t address) {
+std::vector<SourceFrame> Symbolizer::find(uint64_t address, bool has_unwind_row) {
   std::vector<SourceFrame> frames;
   if (source_) frames = source_->find(address + source_bias_);
   if (frames.empty()) frames.emplace_back();
   std::string& outermost = frames.back().function;
   if (std::string name = function_at(address); !name.empty()) outermost = std::move(name);
   if (outermost.empty()) {
-    const uint64_t start = binary_.function_start(address);
+    const uint64_t start = has_unwind_row ? binary_.function_start(address) : 0;
     outermost = start != 0 ? fmt::format("{}+{:#x}", file_name_of(binary_.path()), start)
                            : unknown_function_in(binary_.path());
   }

@@ -18,8 +18,8 @@ class Symbolizer {
   explicit Symbolizer(const Binary& binary);
 
   // Never empty. Each but the last was inlined into the next. A function with no symbol is named
-  // by where it starts, as in "libz.so.1+0x4a10".
-  std::vector<SourceFrame> find(uint64_t address);
+  // by where it starts, as in "libz.so.1+0x4a10", which is known if it `has_unwind_row`.
+  std::vector<SourceFrame> find(uint64_t address, bool has_unwind_row);
 
  private:
   struct Symbol {

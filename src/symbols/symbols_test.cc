@@ -79,7 +79,7 @@ TEST(Unwinder, SurvivesDamagedFilesAndStacks) {
       std::ranges::generate(stack.registers, word);
       unwind(space, stack, frames);
       for (const CodeAddress& code : frames)
-        RC_ASSERT(!symbolizer.find(code.address).back().function.empty());
+        RC_ASSERT(!symbolizer.find(code.address, true).back().function.empty());
     }
   });
 }

@@ -184,10 +184,12 @@ TEST(Format, OpensVersion1Whole) {
              static_cast<uint64_t>(event.type);
     for (size_t i = 0; i < 6; ++i) digest = digest * 31 + event.fields[i];
   }
-  EXPECT_EQ(reading.events.size(), 66'272U);
-  EXPECT_EQ(digest, 12427929860701572032U);
+  EXPECT_EQ(reading.events.size(), 37'705U);
+  EXPECT_EQ(digest, 6369204056051188924U);
   EXPECT_EQ(trace.info().at("kernel"), "6.1.0-61-amd64");
   EXPECT_THAT(trace.dictionary().strings, Contains("flush_tlb_mm_range"));
+  EXPECT_THAT(flame_folded(flame_of(trace, must(profile(trace, {})))),
+              HasSubstr(";main;shop::play;shop::run_jit;latest entry;shop::burn;shop::spin 4\n"));
   EXPECT_THAT(must(explain(trace, {.thread = "bystander"})).findings,
               ::testing::Not(::testing::IsEmpty()));
 }

@@ -91,7 +91,8 @@ void TraceWriter::append_place(PlaceId id, std::string_view entry) {
   const int64_t previous = new_places_.count == 0 ? 0 : last_place_;
   std::string numbered;
   append_varint(numbered, protozero::encode_zigzag64(static_cast<int64_t>(id) - previous));
-  if (append(new_places_, numbered += entry, format::kMaxDictionaryIds) != 0) {
+  numbered += entry;
+  if (append(new_places_, numbered, format::kMaxDictionaryIds) != 0) {
     last_place_ = static_cast<uint32_t>(id);
   }
 }

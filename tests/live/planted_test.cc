@@ -49,8 +49,8 @@ TEST_F(RealPrograms, AHogOnRedisIsNamed) {
   std::filesystem::copy_file("/usr/bin/yes", scratch_ / "hog");
   const uint64_t before = redis.requests_served();
   await("more load", [&] { return redis.requests_served() > before + 5000; });
-  run({"sh", "-c", R"(exec timeout 0.4 taskset -c "$0" chrt -f 10 "$1" > /dev/null)", cpu,
-       scratch_ / "hog"},
+  run({"sh", "-c", R"(ulimit -c 0; ulimit -t 1; exec taskset -c "$0" chrt -f 10 "$1" > /dev/null)",
+       cpu, scratch_ / "hog"},
       [] { pin_to(usable_cpus().front()); });
   recorder.stop();
   EXPECT_THAT(verdicts(explain(), "redis-server"), Contains("preempted by hog"));
