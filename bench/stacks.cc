@@ -36,6 +36,7 @@ void compare(const std::string& name, const Process& subject) {
   Series perf_whole;
   Series cpu;
   Series perf_cpu;
+  Series bare_cpu;
   Series bytes;
   Series perf_bytes;
   for (int round = 0; round < rounds(3); ++round) {
@@ -49,9 +50,10 @@ void compare(const std::string& name, const Process& subject) {
     const Outcome recorded =
         succeed({"perf", "record", "-F", "99", "--call-graph", "dwarf", "--no-buildid-cache", "-p",
                  subject.id(), "-o", scratch / "data", "sleep", "10"});
-    // With inlined frames, which ours has, it takes longer still.
-    const Outcome printed = succeed({"perf", "script", "--no-inline", "-i", scratch / "data"});
-    write_file(scratch / "text", printed.out);
+    const Outcome printed = succeed({"perf", "script", "-i", scratch / "data"});
+    const Outcome bare = succeed({"perf", "script", "--no-inline", "-i", scratch / "data"});
+    bare_cpu.add(static_cast<double>(recorded.cpu + bare.cpu) / kMillisecond);
+    write_file(scratch / "text", bare.out);
     const Folded theirs(
         output_of({built("latescope"), "flame", scratch / "text", "--format", "folded"}));
     perf_whole.add(whole_share(theirs));
@@ -63,6 +65,7 @@ void compare(const std::string& name, const Process& subject) {
   row("whole stacks: perf", perf_whole.describe(1, "%"));
   row("CPU time: latescope", cpu.describe(0, " ms"));
   row("CPU time: latescope / perf", (cpu / perf_cpu).describe(2), "at most 0.5");
+  row("  with perf leaving out inlined frames", (cpu / bare_cpu).describe(2));
   row("file: latescope, for each sample", bytes.describe(0, " bytes"));
   row("file: perf / latescope", (perf_bytes / bytes).describe(0), "at least 100");
 }
@@ -84,8 +87,8 @@ void stacks() {
       scratch / "a.cc",
       "#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex(s)); }\n");
   compare("g++, a C++ program",
-          Process({"timeout", "600", "sh", "-c",
-                   R"(while g++ -O2 -S "$0" -o /dev/null; do :; done)", scratch / "a.cc"}));
+          Process({"sh", "-c", R"(for i in $(seq 300); do g++ -O2 -S "$0" -o /dev/null; done)",
+                   scratch / "a.cc"}));
 }
 
 void stack_memory() {

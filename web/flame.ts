@@ -95,12 +95,13 @@ function draw(): void {
   for (const { node, x, width } of boxes) {
     const y = node.depth * ROW - scrollTop;
     if (y < -ROW || y > clientHeight) continue;
-    context.globalAlpha = node.depth < focus.depth ? 0.55 : 1;
+    context.globalAlpha = node.depth < focus.depth ? 0.7 : 1;
     context.fillStyle = colourOf(node);
     context.fillRect(x, y, width > 2 ? width - 0.75 : width, ROW - 1);
     const room = Math.floor((width - 5) / character);
     if (room < 3) continue;
     const name = nameOf(node);
+    context.globalAlpha = 1;
     context.fillStyle = '#111111';
     context.fillText(name.length <= room ? name : `${name.slice(0, room - 1)}…`, x + 3, y + 13);
   }
@@ -135,8 +136,9 @@ function setView(isInverted: boolean, zoom: number[]): void {
   if (isInverted) view.set('inverted', '1');
   if (focus !== root) view.set('zoom', zoomOf(focus).join('.'));
   if (search.value !== '') view.set('search', search.value);
-  history.replaceState(null, '', `#${view.toString()}`);
   update();
+  // Last, since a page shown inside another may not have a URL to change.
+  history.replaceState(null, '', `#${view.toString()}`);
 }
 
 function zoomOf(node: Node): number[] {

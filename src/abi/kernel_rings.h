@@ -69,8 +69,9 @@ enum ls_role {
 struct ls_globals {
   __u64 ringless; /* Events on a CPU that was added after the rings were made. */
   __u64 announcements_lost;
-  __u32 registers_offset;   /* Of a task's saved user registers in its kernel stack. */
-  __u8 roles[LS_PID_LIMIT]; /* enum ls_role, by thread group. */
+  __u32 registers_offset; /* Of a task's saved user registers in its kernel stack. */
+  __u8 no_role; /* For a lookup that cannot fail, though older verifiers do not know that. */
+  char function_name[LS_PATH_SIZE];
 };
 
 /* Positions count bytes and never wrap. A full ring drops new records. */

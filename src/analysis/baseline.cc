@@ -65,7 +65,7 @@ Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task&
       .typical = durations.quantile(0.5), .population = durations.count(), .shares = {}};
   const Nanos typical = baseline.typical;
   const Nanos floor =
-      kind == SubjectKind::kSpan || task.is_real_time ? kTightFloor : kOrdinaryFloor;
+      kind == SubjectKind::kSpan || task.is_real_time() ? kTightFloor : kOrdinaryFloor;
   const Nanos spread = std::min(typical - durations.quantile(kLowQuantile), kForever / kSpreads);
   baseline.threshold = typical + std::max({floor, typical / 4, kSpreads * spread});
   // Any wait for a CPU is lost time, so one that is usually long is no excuse for the rest.

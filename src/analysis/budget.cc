@@ -48,6 +48,22 @@ Part part_of_interrupt(const Model& model, const Slice& slice) {
   return part;
 }
 
+// A task that keeps its CPU through interrupt after interrupt is really running, in the kernel with
+// preemption off.
+TaskId seen_running(const Lane<Slice>& lane, Nanos from, Nanos to) {
+  constexpr Nanos kWorkBetween = 20 * kMicrosecond;
+  constexpr int kStretches = 3;
+  TaskId task{};
+  int stretches = 0;
+  lane.walk(from, to, [&](const Slice* slice, Nanos a, Nanos b) {
+    if (slice == nullptr || slice->activity != Activity::kTask || b - a < kWorkBetween ||
+        stretches == kStretches)
+      return;
+    stretches = std::exchange(task, slice->task) == slice->task ? stretches + 1 : 1;
+  });
+  return stretches == kStretches ? task : TaskId{};
+}
+
 class Splitter {
  public:
   // `waiters` are the tasks that led here, which a chain must not come back to.
@@ -100,7 +116,10 @@ class Splitter {
     }
     if (segment->phase == Phase::kBlocked) return add_wait(*segment, from, to);
     if (segment->phase == Phase::kThrottled) return add({.kind = kThrottled, .count = 1}, from, to);
-    model_.cpu_lane(segment->cpu, to).walk(from, to, [&](const Slice* slice, Nanos a, Nanos b) {
+    const Lane<Slice>& lane = model_.cpu_lane(segment->cpu, to);
+    ran_ = segment->phase == Phase::kRunnable && task_.is_real_time() ? seen_running(lane, from, to)
+                                                                      : TaskId{};
+    lane.walk(from, to, [&](const Slice* slice, Nanos a, Nanos b) {
       if (slice == nullptr) return add_unknown(Circumstance::kNoHistory, a, b);
       if (model_.losses().clouds(slice->start, b))
         return add_unknown(Circumstance::kLostEvents, a, b);
@@ -129,6 +148,14 @@ class Splitter {
     // CPU.
     if (segment.phase == Phase::kOverdue)
       return add({.kind = kUnexplained, .circumstance = why, .cpu = segment.cpu}, from, to);
+    // It should have given way at once, and the hypervisor or firmware may have had the CPU.
+    const bool was_woken = segment.state != LS_STATE_RUNNABLE;
+    if (was_woken && task_.is_real_time() && slice.priority > task_.priority &&
+        slice.task != ran_) {
+      return add(
+          {.kind = kUnexplained, .circumstance = Circumstance::kLateSwitch, .cpu = segment.cpu},
+          from, to);
+    }
     add({.kind = kPreempted, .culprit = slice.task, .cpu = segment.cpu}, from, to);
   }
 
@@ -195,6 +222,7 @@ class Splitter {
   const Model& model_;
   const Task& task_;
   std::vector<TaskId> waiters_;
+  TaskId ran_{};  // seen_running() in the segment at hand.
   std::vector<Part> parts_;
   absl::flat_hash_map<std::tuple<CauseKind, Circumstance, TaskId, StringId, StringId>, size_t>
       index_;

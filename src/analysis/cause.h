@@ -45,6 +45,7 @@ enum class Circumstance : uint8_t {
   kUnmeasured,  // Page faults whose ends were not seen.
   kOthers,      // The minor culprits of a kind, together.
   kLateTimer,
+  kLateSwitch,  // A task of lower priority stayed on the CPU, with no sign that it really ran.
   kLostEvents,
   kNoHistory,  // Before the recording, or further back than the model keeps.
 };

@@ -26,7 +26,7 @@ bool is_fleeting(const Task& task, const Occurrence& stall) {
 // A program that waits behind short-lived ones that it has started, or that started beside it.
 bool is_start_up(const Model& model, const Task& task, const Task& culprit,
                  const Occurrence& stall) {
-  if (!culprit.is_subject || culprit.is_real_time || stall.duration() >= kStartUp) return false;
+  if (!culprit.is_subject || culprit.is_real_time() || stall.duration() >= kStartUp) return false;
   if (is_fleeting(task, stall)) return true;
   const Task& parent = model.task(culprit.parent);
   return is_fleeting(culprit, stall) && (parent.id == task.id || parent.parent == task.id);
@@ -54,7 +54,7 @@ bool is_significant(const Model& model, const StallGroup& group) {
   if (is_start_up(model, task, culprit, worst.occurrence)) return false;
   return worst.excess() >= kOrdinaryTurn ||
          (group.occurrences >= kRecurring &&
-          (culprit.is_real_time || culprit.kernel_pid != task.kernel_pid));
+          (culprit.is_real_time() || culprit.kernel_pid != task.kernel_pid));
 }
 
 }  // namespace latescope

@@ -179,5 +179,19 @@ TEST(Verdict, ThrottlingIsNotTheFaultOfWhoeverRanMeanwhile) {
   EXPECT_EQ(verdict_of(story.only_finding()), "throttled");
 }
 
+TEST(Verdict, ALowerPriorityIsBlamedOnlyIfItIsSeenToRun) {
+  for (const bool has_ticks : {false, true}) {
+    Periodic story(false);
+    story.start(1, "writer");
+    story.wake_by_timer(1, story.bus);
+    for (int i = 0; i < 8; ++i) {
+      story.pass(kMs);
+      if (has_ticks) story.irq(1, kUs, LS_IRQ_TIMER);
+    }
+    story.run(1, story.bus);
+    EXPECT_EQ(verdict_of(story.only_finding()), has_ticks ? "preempted by writer" : "unexplained");
+  }
+}
+
 }  // namespace
 }  // namespace latescope::testing

@@ -1,6 +1,7 @@
 /* The recorder's kernel programs, as one object.
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "bpf/interrupts.h"
+#include "bpf/names.h"
 #include "bpf/scheduler.h"
 #include "bpf/subjects.h"
 #include "bpf/tasks.h"

@@ -20,8 +20,19 @@ static __always_inline struct task_slot* slot_of(__u32 tid) {
   return &slots[(tid * 17) & (TASK_SLOTS - 1)];
 }
 
+/* An enum ls_role for each thread group. As a global it would be copied in as the programs load. */
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, LS_PID_LIMIT);
+  __uint(max_entries, 1);
+} roles SEC(".maps");
+
 static __always_inline __u8* role_of(struct task_struct* task) {
-  return &globals.roles[task->tgid & (LS_PID_LIMIT - 1)];
+  const __u32 only = 0;
+  __u8* all = bpf_map_lookup_elem(&roles, &only);
+  return all ? all + (task->tgid & (LS_PID_LIMIT - 1)) : &globals.no_role;
 }
 
 static __always_inline bool is_subject(struct task_struct* task) {

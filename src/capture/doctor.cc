@@ -10,7 +10,6 @@
 #include "capture/kernel_programs.h"
 #include "capture/machine.h"
 #include "capture/mapping_feed.h"
-#include "symbols/kernel_symbols.h"
 
 namespace latescope {
 namespace {
@@ -47,6 +46,9 @@ void check_programs(Checklist& list) {
   const Result<> attached = programs ? (*programs)->attach() : outcome_of(programs);
   list.need("tracing programs", attached, "they load and attach, for --detail lean and full");
   if (!attached) return;
+  list.want("kernel symbols", std::filesystem::exists("/proc/kallsyms"), "stacks have names",
+            "no names in kernel stacks, and TLB shootdowns read as other IPIs",
+            "use a kernel with CONFIG_KALLSYMS");
   const char* remedy = "allow perf_event_open; a container's seccomp profile may forbid it";
   list.want("page fault lengths", (*programs)->count_fault_ends().has_value(), "measured",
             "inferred", remedy);
@@ -108,9 +110,6 @@ std::vector<Check> check_machine() {
   if (features && missing.empty()) check_programs(list);
   if (features) check_tracepoints(list, *features);
 
-  list.want("kernel symbols", !KernelSymbols(read_file("/proc/kallsyms").value_or("")).empty(),
-            "stacks have names", "no stacks, and TLB shootdowns read as other IPIs",
-            "run as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2");
   list.want("markers of running processes",
             has_capability(CAP_SYS_PTRACE) &&
                 (has_capability(CAP_SYS_ADMIN) || has_capability(CAP_CHECKPOINT_RESTORE)),

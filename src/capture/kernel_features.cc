@@ -22,7 +22,7 @@ Result<KernelFeatures> KernelFeatures::read() {
 }
 
 int KernelFeatures::function_id(const char* name) const {
-  return btf__find_by_name_kind(btf_.get(), name, BTF_KIND_FUNC);
+  return btf_ ? btf__find_by_name_kind(btf_.get(), name, BTF_KIND_FUNC) : -1;
 }
 
 }  // namespace latescope

@@ -18,8 +18,8 @@ bool is_tracing_frame(std::string_view name) {
 
 }  // namespace
 
-KernelNames::KernelNames(TraceWriter& writer, KernelSymbols symbols)
-    : writer_(writer), symbols_(std::move(symbols)), syscalls_(LS_NO_SYSCALL + 1) {
+KernelNames::KernelNames(TraceWriter& writer, const KernelPrograms& programs)
+    : writer_(writer), programs_(programs), syscalls_(LS_NO_SYSCALL + 1) {
   syscalls_[LS_NO_SYSCALL].known = true;
   for (const std::string_view name : kSoftirqNames) softirqs_.push_back(writer_.intern(name));
 }
@@ -51,7 +51,7 @@ KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t
     name = actions.empty() ? fmt::format("irq {}", source)
                            : fmt::format("{} (irq {})", actions, source);
   } else if (source != 0) {
-    name = symbols_.find(source);
+    name = programs_.function_at(source);
     // The address must stay out of the trace, but sends are matched to interrupts by name.
     if (name.empty()) name = fmt::format("function {}", interrupts_.size());
     if (is_one_of(name, {"flush_tlb_func", "do_kernel_range_flush", "do_flush_tlb_all"})) {
@@ -61,31 +61,32 @@ KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t
   return {writer_.intern(name), kind};
 }
 
-PlaceId KernelNames::place_at(uint64_t address) {
-  const auto [entry, is_new] = places_.try_emplace(address);
-  if (is_new) entry->second = writer_.intern(Origin::kKernel, symbols_.find(address));
+KernelNames::Code KernelNames::code_at(uint64_t address) {
+  const auto [entry, is_new] = code_.try_emplace(address);
+  if (is_new) {
+    const std::string name = programs_.function_at(address);
+    entry->second = {writer_.intern(Origin::kKernel, name), is_tracing_frame(name)};
+  }
   return entry->second;
 }
 
 StackId KernelNames::intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places,
                             bool is_cut) {
   // A return address is past its call, and after a last instruction that is the next function.
-  for (const uint64_t address : return_addresses) places.push_back(place_at(address - 1));
+  for (const uint64_t address : return_addresses) places.push_back(code_at(address - 1).place);
   if (is_cut) places.push_back(writer_.intern(Origin::kNote, kCutFrame));
   return writer_.intern(places);
 }
 
 StackId KernelNames::stack(std::span<const __u64> return_addresses) {
-  const auto first = std::ranges::find_if(return_addresses, [&](uint64_t address) {
-    return !is_tracing_frame(symbols_.find(address - 1));
-  });
+  const auto first = std::ranges::find_if(
+      return_addresses, [&](uint64_t address) { return !code_at(address - 1).is_tracing; });
   return intern({first, return_addresses.end()}, {}, return_addresses.size() == LS_STACK_DEPTH);
 }
 
 StackId KernelNames::sampled_stack(std::span<const __u64> addresses) {
   if (addresses.empty()) return {};
-  if (symbols_.empty()) return writer_.intern({{writer_.intern(Origin::kKernel, "[kernel]")}});
-  return intern(addresses.subspan(1), {place_at(addresses.front())},
+  return intern(addresses.subspan(1), {code_at(addresses.front()).place},
                 addresses.size() == LS_SAMPLE_DEPTH);
 }
 

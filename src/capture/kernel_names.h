@@ -8,14 +8,14 @@
 #include <span>
 #include <vector>
 
-#include "symbols/kernel_symbols.h"
+#include "capture/kernel_programs.h"
 #include "trace/writer.h"
 
 namespace latescope {
 
 class KernelNames {
  public:
-  KernelNames(TraceWriter& writer, KernelSymbols symbols);
+  KernelNames(TraceWriter& writer, const KernelPrograms& programs);
 
   struct Syscall {
     StringId name{};
@@ -42,16 +42,21 @@ class KernelNames {
   StackId sampled_stack(std::span<const __u64> addresses);
 
  private:
+  struct Code {
+    PlaceId place{};
+    bool is_tracing = false;
+  };
+
   StackId intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut);
-  PlaceId place_at(uint64_t address);
+  Code code_at(uint64_t address);
   Syscall look_up_syscall(uint16_t code);
   Interrupt look_up_interrupt(ls_irq_kind kind, uint64_t source);
 
   TraceWriter& writer_;
-  KernelSymbols symbols_;
+  const KernelPrograms& programs_;
   std::vector<Syscall> syscalls_;
   std::vector<StringId> softirqs_;
-  absl::flat_hash_map<uint64_t, PlaceId> places_;
+  absl::flat_hash_map<uint64_t, Code> code_;
   absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
 };
 

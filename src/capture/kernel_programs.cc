@@ -52,8 +52,8 @@ bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detai
   const std::string_view name = bpf_program__name(program);
   if (detail == Detail::kSamples) {
     // Marked programs announce themselves by a fault.
-    return is_one_of(name, {"on_sample", "list_tasks", "on_fork", "on_exec", "on_exit", "on_rename",
-                            "on_user_fault"});
+    return is_one_of(name, {"on_sample", "name_address", "list_tasks", "on_fork", "on_exec",
+                            "on_exit", "on_rename", "on_user_fault"});
   }
   if (name == "copy_by_hook") return user_stacks == LS_USER_STACKS_BY_HOOK;
   if (name == "copy_by_ipi") return user_stacks == LS_USER_STACKS_BY_IPI;
@@ -102,7 +102,8 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   const size_t scheduler = options.detail == Detail::kSamples ? 0 : main;
   sizes[LS_RING_SCHED] = scheduler;
   sizes[LS_RING_SOFTIRQ] = sizes[LS_RING_FAULT_END] = sizes[LS_RING_IPI_SEND] = scheduler / 2;
-  sizes[LS_RING_SAMPLE] = options.detail == Detail::kSamples ? main : main / 2;
+  sizes[LS_RING_SAMPLE] =
+      std::min(std::bit_ceil(main / 1024 * options.frequency), kLargestRing / 2);
   sizes[LS_RING_USER_STACK] = scheduler / 2;
   sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = calls;
 
@@ -120,7 +121,9 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
 Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions& options) {
   if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
   libbpf_set_print(keep_libbpf_warning);
-  LS_LET(features, KernelFeatures::read());
+  // Reading them takes time, and the sampling programs are the same on every kernel.
+  LS_LET(features,
+         options.detail == Detail::kSamples ? Result<KernelFeatures>() : KernelFeatures::read());
 
   auto self = std::make_unique<KernelPrograms>();
   LS_TRY(self->lay_out_rings(options));
@@ -154,6 +157,8 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
   LS_LET(cpu_mapping,
          Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
   LS_LET(globals, Mapping::of(bpf_object__find_map_fd_by_name(object, ".bss"), sizeof(ls_globals)));
+  LS_LET(roles, Mapping::of(bpf_object__find_map_fd_by_name(object, "roles"), LS_PID_LIMIT));
+  self->roles_ = std::move(roles);
   self->cpus_ = std::move(cpu_mapping);
   self->globals_ = std::move(globals);
   return self;
@@ -223,6 +228,20 @@ void KernelPrograms::detach() {
   sample_counters_.clear();
   while (!links_.empty()) links_.pop_back();
   fault_counters_.clear();
+}
+
+std::string KernelPrograms::function_at(uint64_t address) const {
+  bpf_test_run_opts run{};
+  run.sz = sizeof run;
+  run.ctx_in = &address;
+  run.ctx_size_in = sizeof address;
+  if (bpf_prog_test_run_opts(
+          bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "name_address")), &run) !=
+      0)
+    return "";
+  // It gives an address that it cannot name as a number, and a module's name after a space.
+  const std::string_view name = globals().function_name;
+  return std::string(name.starts_with("0x") ? "" : name.substr(0, name.find_first_of(". ")));
 }
 
 Result<std::vector<ls_task>> KernelPrograms::list_tasks() const {

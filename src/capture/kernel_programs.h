@@ -25,6 +25,7 @@ struct KernelOptions {
   bool all_subjects = false;
   size_t ring_bytes = 0;     // Of each CPU's main ring; 0 chooses by the number of CPUs.
   bool dense_waits = false;  // Copy the user stacks of more waits.
+  uint64_t frequency = 0;    // Of the samples that the rings must hold.
 };
 
 struct Sampling {
@@ -46,6 +47,9 @@ class KernelPrograms {
   void set_bell(int cpu, const Fd& event) const;
   void detach();
 
+  // Without a compiler's suffix such as ".isra.0" or ".cold"; empty if no function is there.
+  std::string function_at(uint64_t address) const;
+
   // Every task in this PID namespace, now.
   Result<std::vector<ls_task>> list_tasks() const;
 
@@ -55,6 +59,8 @@ class KernelPrograms {
   Detail detail() const { return detail_; }
   const ls_options& options() const { return options_; }
   ls_globals& globals() const { return *globals_.at<ls_globals>(); }
+  // An enum ls_role for each thread group.
+  std::span<uint8_t> roles() const { return {roles_.at<uint8_t>(), LS_PID_LIMIT}; }
   size_t cpu_count() const { return cpu_count_; }
   ls_cpu& cpu(size_t index) const { return *cpus_.at<ls_cpu>(index * cpu_bytes_); }
   int announcements_fd() const;
@@ -76,6 +82,7 @@ class KernelPrograms {
   size_t cpu_bytes_ = 0;
   Mapping cpus_;
   Mapping globals_;
+  Mapping roles_;
   std::vector<Attached> attached_;
   std::vector<Handle<bpf_link, bpf_link__destroy>> links_;
   std::vector<Fd> fault_counters_;

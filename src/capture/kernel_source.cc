@@ -56,7 +56,7 @@ void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_ta
   for (const ls_task& task : tasks) {
     const bool is_wanted = programs_.detail() != Detail::kSamples ||
                            programs_.options().all_subjects != 0 ||
-                           programs_.globals().roles[task.process] != LS_ROLE_DEFAULT;
+                           programs_.roles()[task.process] != LS_ROLE_DEFAULT;
     if (!is_wanted) continue;
     add_task(writer, task, static_cast<Nanos>(task.head.ts) + clock_offset_, task.cpu);
   }

@@ -81,7 +81,7 @@ std::string missing_privilege() {
       "a live source needs root, or the capabilities CAP_BPF and CAP_PERFMON; this process lacks "
       "{}.\n"
       "Run it with sudo, or let everyone who can run this file record:\n"
-      "  sudo setcap cap_bpf,cap_perfmon,cap_syslog+ep {}\n"
+      "  sudo setcap cap_bpf,cap_perfmon+ep {}\n"
       "Reading a trace file needs no privilege.",
       format_list(missing), std::filesystem::read_symlink("/proc/self/exe", ignored).string());
 }

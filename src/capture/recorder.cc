@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include <csignal>
-#include <future>
 
 #include "abi/marker_file.h"
 #include "base/text.h"
@@ -43,7 +42,7 @@ void prepare_process() {
 Result<std::vector<ls_task>> choose_subjects(KernelPrograms& programs, const RecordOptions& options,
                                              const Command* command, Lifetime& lifetime) {
   const uint32_t own_pid = getpid();
-  auto& roles = programs.globals().roles;
+  const std::span<uint8_t> roles = programs.roles();
   LS_LET(tasks, programs.list_tasks());
   if (options.processes.empty()) {
     const uint32_t pid = command != nullptr ? command->pid() : own_pid;
@@ -110,13 +109,13 @@ class Counters {
 class Session {
  public:
   Session(KernelPrograms& programs, Counters& counters, Subjects& subjects, MarkerSource& markers,
-          TraceWriter& writer, KernelSymbols symbols, Nanos clock_offset)
+          TraceWriter& writer, Nanos clock_offset)
       : programs_(programs),
         counters_(counters),
         subjects_(subjects),
         markers_(markers),
         sink_(writer),
-        names_(writer, std::move(symbols)),
+        names_(writer, programs),
         kernel_(programs, subjects, names_, clock_offset),
         stacks_(programs, names_, sink_, clock_offset) {
     watch_cpus();
@@ -252,17 +251,12 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   const CpuSet candidates = recorder_candidates();
   run_on(candidates);
 
-  // The kernel takes as long to print its symbols as to verify our programs.
-  auto loading_symbols = std::async(
-      std::launch::async, [] { return KernelSymbols(read_file("/proc/kallsyms").value_or("")); });
-  LS_LET(programs, KernelPrograms::load(
-                       {options.detail, options.all, options.ring_bytes, options.dense_waits}));
+  LS_LET(programs, KernelPrograms::load({options.detail, options.all, options.ring_bytes,
+                                         options.dense_waits, options.frequency}));
   const Nanos clock_offset = time_namespace_offset("self").value_or(0);
   Subjects subjects(candidates);
   LS_LET(markers, MarkerSource::create(*programs, subjects, cycles, clock_offset));
   if (handed_region) LS_TRY(markers->attach_handed(handed_region.get()));
-  KernelSymbols symbols = loading_symbols.get();
-  const bool has_symbols = !symbols.empty();
   LS_TRY(programs->attach());
   Counters counters(*programs, options, cycles);
   TraceWriter writer(output.fd(), counters.attach());
@@ -271,14 +265,11 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   };
   if (!writer.status()) return fail("{}", write_failure());
 
-  Session session(*programs, counters, subjects, *markers, writer, std::move(symbols),
-                  clock_offset);
+  Session session(*programs, counters, subjects, *markers, writer, clock_offset);
   LS_LET(tasks, choose_subjects(*programs, options, command ? &*command : nullptr, lifetime));
   // Just before the list, which so overrides descriptions made before the subjects were chosen.
   const Nanos start = static_cast<Nanos>(tasks.front().head.ts) + clock_offset - 1;
   Sink& sink = session.sink();
-  if (!has_symbols)
-    sink.warn("the kernel hides its symbols, so there are no stacks; see latescope doctor");
   session.begin(start, tasks, command ? &*command : nullptr);
   on_progress(session.progress(sink.start()));
 

@@ -13,26 +13,36 @@ constexpr Nanos kRivalBroadcast = 200 * kMicrosecond;
 
 }  // namespace
 
+void Cpu::add_task(Nanos ts) {
+  Slice& slice = lane.begin(ts);
+  slice.task = task_;
+  slice.priority = priority_;
+}
+
 void Cpu::add_returns(Nanos ts) {
   if (irq_end_ <= ts) {
     const bool into_softirq = softirq_end_ != kForever && softirq_end_ > irq_end_;
     if (!into_softirq) softirq_end_ = kForever;
     softirq_.start = irq_end_;
-    lane.add(into_softirq ? softirq_ : Slice{irq_end_, task_});
+    if (into_softirq) {
+      lane.add(softirq_);
+    } else {
+      add_task(irq_end_);
+    }
     irq_end_ = kForever;
   }
-  if (irq_end_ == kForever && softirq_end_ <= ts)
-    lane.add({std::exchange(softirq_end_, kForever), task_});
+  if (irq_end_ == kForever && softirq_end_ <= ts) add_task(std::exchange(softirq_end_, kForever));
   next_return_ = irq_end_ != kForever ? irq_end_ : softirq_end_;
 }
 
-void Cpu::run(Nanos ts, TaskId task) {
+void Cpu::run(Nanos ts, TaskId task, uint8_t priority) {
   advance(ts);
   irq_end_ = softirq_end_ = next_return_ = kForever;
   interrupted_until_ = -kForever;
   broadcast.sender.task = {};
   task_ = task;
-  lane.begin(ts).task = task;
+  priority_ = priority;
+  add_task(ts);
 }
 
 void Cpu::irq(Nanos ts, Nanos end, uint8_t kind, StringId name, const Send& send) {

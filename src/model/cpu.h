@@ -29,6 +29,7 @@ struct Slice {
   uint16_t sender_cpu = kNoCpu;
   StringId name{};
   Sender sender = {};
+  uint8_t priority = 0;  // Of the task, in kTask.
 };
 
 class Cpu {
@@ -45,7 +46,7 @@ class Cpu {
   void advance(Nanos ts) {
     if (next_return_ <= ts) add_returns(ts);
   }
-  void run(Nanos ts, TaskId task);
+  void run(Nanos ts, TaskId task, uint8_t priority);
   void irq(Nanos ts, Nanos end, uint8_t kind, StringId name, const Send& send);
   // Returns whether it interrupts the task, as opposed to being the task's own work.
   bool softirq(Nanos ts, Nanos end, StringId name);
@@ -60,8 +61,10 @@ class Cpu {
 
  private:
   void add_returns(Nanos ts);
+  void add_task(Nanos ts);
 
   TaskId task_{};
+  uint8_t priority_ = 0;
   Nanos irq_end_ = kForever;  // While inside one.
   Nanos softirq_end_ = kForever;
   Nanos next_return_ = kForever;

@@ -147,7 +147,7 @@ void Model::on_task(const Event& event) {
   task.is_subject = (fields.flags & LS_TASK_SUBJECT) != 0;
   task.is_kernel = (fields.flags & LS_TASK_KERNEL) != 0;
   task.is_recorder = (fields.flags & kTaskIsRecorder) != 0;
-  task.is_real_time = is_real_time(fields.priority);
+  task.priority = fields.priority;
   rename(task, event.ts, static_cast<StringId>(fields.name), false);
   // A thread that spins on a quiet CPU may never show up in a switch.
   if ((fields.flags & LS_TASK_RUNNING) != 0 && current_[event.cpu].thread == nullptr &&
@@ -192,7 +192,7 @@ void Model::on_loss(const Event& event) {
 }
 
 void Model::report(SubjectKind kind, const Thread& thread, Nanos start, Nanos end) {
-  if (thread.is_subject) report({kind, false, {}, thread.id, start, end, thread.is_real_time});
+  if (thread.is_subject) report({kind, false, {}, thread.id, start, end, thread.is_real_time()});
 }
 
 void Model::report(const Occurrence& occurrence) {

@@ -60,8 +60,6 @@ class Model {
     Thread* thread = nullptr;  // Null until an event tells; the empty task when idle.
   };
 
-  // A trace stores the kernel's priority plus one.
-  static bool is_real_time(uint64_t priority) { return priority <= 100; }
   static Nanos end_of(const Event& event, uint64_t duration) {
     return event.ts + static_cast<Nanos>(std::min<uint64_t>(duration, kForever - 1 - event.ts));
   }

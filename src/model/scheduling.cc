@@ -25,7 +25,7 @@ Segment& Model::enter(Thread& thread, Nanos ts, Phase phase, uint16_t cpu) {
 
 void Model::start_running(Thread& thread, uint16_t cpu, uint32_t tid, Nanos ts) {
   current_[cpu] = {tid, &thread};
-  cpus_[cpu].run(ts, thread.id);
+  cpus_[cpu].run(ts, thread.id, thread.priority);
   if (thread.id != TaskId{}) enter(thread, ts, Phase::kRunning, cpu);
 }
 
@@ -79,7 +79,7 @@ void Model::on_switch(const Event& event) {
     }
   }
   next.woken_while_running = false;
-  next.is_real_time = is_real_time(fields.next_priority);
+  next.priority = fields.next_priority;
   start_running(next, event.cpu, tid, event.ts);
   if (waited_for_cpu) end_wait_for_cpu(next, event.ts);
 }

@@ -28,7 +28,7 @@ std::optional<Occurrence> Spans::add(const Event& event, const Task& task) {
       open.pop_back();
       return Occurrence{
           SubjectKind::kSpan, false, span.name, task.id, std::min(span.start, event.ts), event.ts,
-          task.is_real_time};
+          task.is_real_time()};
     }
     case EventType::kAsyncBegin:
       if (async_.size() == kMaxOpenAsync) async_.clear();
@@ -37,7 +37,7 @@ std::optional<Occurrence> Spans::add(const Event& event, const Task& task) {
     case EventType::kAsyncEnd:
       if (const auto span = async_.extract({task.kernel_pid, name, value})) {
         return Occurrence{SubjectKind::kSpan, true, name, task.id, span.mapped(), event.ts,
-                          task.is_real_time};
+                          task.is_real_time()};
       }
       break;
     default:

@@ -65,7 +65,7 @@ struct Task {
   bool is_subject = false;
   bool is_kernel = false;
   bool is_recorder = false;
-  bool is_real_time = false;
+  uint8_t priority = 121;  // As a trace stores it: the kernel's plus one, so lower is more urgent.
 
   TaskId parent{};
   std::vector<TaskId> children;  // Processes, not threads, in the order that they were forked.
@@ -79,6 +79,7 @@ struct Task {
   Nanos running_ns = 0;
   Nanos runnable_ns = 0;
 
+  bool is_real_time() const { return priority <= 100; }
   StringId name_at(Nanos ts) const {
     return names.empty() ? StringId{} : names.from(ts).front().name;
   }

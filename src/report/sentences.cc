@@ -95,6 +95,8 @@ std::string unexplained_phrase(const Cause& cause) {
       return "cannot be explained, because events were lost then";
     case Circumstance::kNoHistory:
       return "cannot be explained, because the thread's state then is unknown";
+    case Circumstance::kLateSwitch:
+      return "went to waiting for a CPU that was slow to leave a task of lower priority";
     case Circumstance::kLateTimer:
       return "went to a timer that fired late, with nothing seen in its way";
     default:
@@ -219,7 +221,9 @@ std::string evidence_of(const Cause& cause) {
           "inferred: CPU {} was idle{}", cause.cpu,
           cause.circumstance == Circumstance::kLateTimer ? " and its timer late" : "");
     case kUnexplained:
-      return fmt::format("the timer on CPU {} was late", cause.cpu);
+      return cause.circumstance == Circumstance::kLateSwitch
+                 ? fmt::format("CPU {} had preemption off, or was not running", cause.cpu)
+                 : fmt::format("the timer on CPU {} was late", cause.cpu);
     default:
       return "";
   }

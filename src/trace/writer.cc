@@ -10,7 +10,8 @@ namespace {
 using format::BlockHeader;
 using format::BlockType;
 
-constexpr int kCompressionLevel = 1;
+constexpr int kEventsLevel = 1;
+constexpr int kNamesLevel = 5;
 // Columns repeat over short distances or not at all, so a table that stays in cache loses nothing.
 constexpr int kHashLog = 9;
 // A column this large gets entropy tables of its own; smaller ones would not repay them.
@@ -42,8 +43,6 @@ std::string encode(const Place& place) {
 }  // namespace
 
 TraceWriter::TraceWriter(int fd, const TraceInfo& info) : fd_(fd), compressor_(ZSTD_createCCtx()) {
-  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel);
-  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_hashLog, kHashLog);
   format::FileHeader header{{}, format::kVersion, 0};
   format::kFileMagic.copy(header.magic.data(), header.magic.size());
   write(format::bytes_of(header));
@@ -171,6 +170,11 @@ void TraceWriter::write_block(BlockHeader header, std::span<const std::string_vi
   const size_t room = sizeof header + ZSTD_compressBound(header.raw_size) + 32 * pieces.size();
   if (buffer_.size() < room) buffer_.resize(room);
   ZSTD_outBuffer out{buffer_.data(), room, sizeof header};
+  // Events are most of the work, and names most of a trace of samples.
+  const bool is_events = header.type == BlockType::kEvents;
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel,
+                         is_events ? kEventsLevel : kNamesLevel);
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_hashLog, is_events ? kHashLog : 0);
   ZSTD_CCtx_setPledgedSrcSize(compressor_.get(), header.raw_size);
   for (size_t i = 0; i < pieces.size(); ++i) {
     ZSTD_inBuffer in{pieces[i].data(), pieces[i].size(), 0};

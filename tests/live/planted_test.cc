@@ -20,6 +20,10 @@ TEST_P(Planted, IsNamed) {
       !scenario.culprit.empty() && (scenario.kind != "ipi" || kernel_names_ipi_senders());
   const auto found = verdicts(explain(), "victim");
   EXPECT_THAT(found, Contains(scenario.kind + (is_named ? " by " + scenario.culprit : "")));
+  // In the guest, a task of any priority is slow to give way.
+  if (!in_guest()) {
+    EXPECT_THAT(found, Not(Contains(HasSubstr("by bystander"))));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Fault, Planted, ::testing::ValuesIn(corpus::scenarios()),

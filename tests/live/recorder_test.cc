@@ -82,7 +82,7 @@ TEST_F(Record, WithoutPrivilegeSaysWhatIsNeededAndStillReadsFiles) {
 TEST_F(Record, TheCapabilitiesThatItAsksForAreEnough) {
   const std::string copy = scratch_ / "latescope";
   fs::copy_file(built("latescope"), copy);
-  const std::string set = "+bpf,+perfmon,+syslog";
+  const std::string set = "+bpf,+perfmon";
   const Outcome outcome =
       run({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=" + set,
            "--ambient-caps=" + set, copy, "record", "-o", trace_, "--", "true"});
