@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/own_code.h"
+
 namespace latescope {
 namespace {
 
@@ -13,10 +15,11 @@ void operator+=(Amounts& sum, const Amounts& part) {
 
 }  // namespace
 
-uint32_t CallTreeBuilder::function(std::string_view name, Origin origin, bool is_thread) {
+uint32_t CallTreeBuilder::function(const Frame& frame, bool is_thread) {
   const auto [entry, is_new] =
-      by_name_.try_emplace({std::string(name), is_thread}, tree_.functions.size());
-  if (is_new) tree_.functions.push_back({std::string(name), origin, is_thread});
+      by_name_.try_emplace({frame.function, is_thread}, tree_.functions.size());
+  if (is_new)
+    tree_.functions.push_back({frame.function, frame.origin, is_thread, is_own_code(frame)});
   return entry->second;
 }
 
@@ -30,23 +33,26 @@ void CallTreeBuilder::add(const Dictionary& dictionary, const Profile& profile, 
   absl::flat_hash_map<StringId, uint32_t> by_id;
   for (const auto& [key, weight] : profile.stacks) {
     uint32_t at = 0;
-    if (key.thread != StringId{})
-      at = branch(at, function(dictionary.text(key.thread), Origin::kNote, true));
-    if (!key.note.empty()) at = branch(at, function(key.note, Origin::kNote));
-    if (key.note.empty() && key.stacks.empty())
-      at = branch(at, function(kUnknownFrame, Origin::kNote));
+    uint32_t own = 0;
+    if (key.thread != StringId{}) at = branch(at, note(dictionary.text(key.thread), true));
+    const uint32_t thread = at;
+    if (!key.note.empty()) at = branch(at, note(key.note));
     for (const StackId stack : {key.stacks.user, key.stacks.kernel}) {
       const std::vector<PlaceId> places = dictionary.places_of(stack);
       for (const PlaceId id : places | std::views::reverse) {
         const Place& place = dictionary.place(id);
         for (const Place::Symbol& symbol : place.symbols | std::views::reverse) {
           const auto [entry, is_new] = by_id.try_emplace(symbol.function);
-          if (is_new) entry->second = function(dictionary.function(symbol), place.origin);
+          if (is_new) entry->second = function(dictionary.frame(place, symbol));
           at = branch(at, entry->second);
+          if (tree_.functions[entry->second].is_own_code) own = at;
         }
       }
     }
+    if (at == thread) at = branch(at, note(kUnknownFrame));
     branches_[at].self.at(side) += profile.amount(weight);
+    tree_.functions[branches_[profile.off_cpu && own != 0 ? own : at].function].self.at(side) +=
+        profile.amount(weight);
   }
 }
 
@@ -82,7 +88,6 @@ CallTree CallTreeBuilder::finish() {
   for (const CallTree::Node& node : tree_.nodes) {
     for (; path.size() > node.depth; path.pop_back()) --times_on_path[path.back()];
     path.push_back(node.function);
-    tree_.functions[node.function].self += node.self;
     if (times_on_path[node.function]++ == 0) tree_.functions[node.function].total += node.total;
   }
   return std::move(tree_);

@@ -19,6 +19,8 @@ struct CallTree {
     std::string name;
     Origin origin{};
     bool is_thread = false;
+    bool is_own_code = false;
+    // Every wait ends in the kernel, so off the CPU this goes to the program's innermost function.
     Amounts self{};
     Amounts total{};  // Recursion counts once.
   };
@@ -46,7 +48,10 @@ class CallTreeBuilder {
     Amounts self{};
   };
 
-  uint32_t function(std::string_view name, Origin origin, bool is_thread = false);
+  uint32_t function(const Frame& frame, bool is_thread = false);
+  uint32_t note(std::string_view text, bool is_thread = false) {
+    return function({.function = std::string(text), .origin = Origin::kNote}, is_thread);
+  }
   uint32_t branch(uint32_t parent, uint32_t function);
 
   CallTree tree_;

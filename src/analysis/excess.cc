@@ -20,12 +20,19 @@ struct Tally {
 // Samples of one function differ in their innermost address, so they are counted by names.
 Stacks commonest(const Dictionary& dictionary, const SampleCounts& counts,
                  std::string_view through = "") {
-  std::map<std::vector<std::string_view>, uint64_t> by_names;
+  struct Path {
+    uint64_t count = 0;
+    std::map<StackId, uint64_t> by_kernel_stack;
+    std::pair<uint64_t, Stacks> best;
+  };
+  std::map<std::vector<std::string_view>, Path> paths;
   std::pair<uint64_t, Stacks> best;
   for (const auto& [stacks, count] : counts.stacks) {
     const std::vector<std::string_view> names = dictionary.functions(stacks.user);
     if (!through.empty() && std::ranges::find(names, through) == names.end()) continue;
-    best = std::max(best, {by_names[names] += count, stacks});
+    Path& path = paths[names];
+    path.best = std::max(path.best, {path.by_kernel_stack[stacks.kernel] += count, stacks});
+    best = std::max(best, {path.count += count, path.best.second});
   }
   return best.second;
 }

@@ -11,14 +11,15 @@ bool IdleRule::is_in_idle_function(StackId user) {
   for (std::string_view name : dictionary_.functions(user)) {
     name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
     // A condition variable takes its mutex again on the way out.
-    if (name.starts_with("pthread_mutex_") || name.starts_with("lll_lock_wait")) break;
-    for (const char* prefix :
-         {"pthread_cond_", "pthread_join", "pthread_clockjoin", "pthread_barrier_wait", "sem_wait",
-          "sem_timedwait", "sem_clockwait", "new_sem_wait", "std::condition_variable::",
-          "std::thread::join", "std::counting_semaphore<", "std::sync::mpmc::", "std::sync::mpsc::",
-          "std::sync::condvar::", "std::sync::poison::condvar::", "std::thread::park",
-          "runtime.notesleep", "runtime.notetsleep", "runtime.sysmon"}) {
-      if (name.starts_with(prefix)) return entry->second = true;
+    if (starts_with_one_of(name, {"pthread_mutex_", "lll_lock_wait"})) break;
+    if (starts_with_one_of(
+            name, {"pthread_cond_", "pthread_join", "pthread_clockjoin", "pthread_barrier_wait",
+                   "sem_wait", "sem_timedwait", "sem_clockwait", "new_sem_wait",
+                   "std::condition_variable::", "std::thread::join", "std::counting_semaphore<",
+                   "std::sync::mpmc::", "std::sync::mpsc::", "std::sync::condvar::",
+                   "std::sync::poison::condvar::", "std::thread::park", "runtime.notesleep",
+                   "runtime.notetsleep", "runtime.sysmon"})) {
+      return entry->second = true;
     }
   }
   return false;

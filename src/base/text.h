@@ -46,4 +46,10 @@ inline bool is_one_of(std::string_view text, std::initializer_list<std::string_v
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
 
+inline bool starts_with_one_of(std::string_view text,
+                               std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return text.starts_with(start); });
+}
+
 }  // namespace latescope

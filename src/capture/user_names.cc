@@ -1,6 +1,7 @@
 #include "capture/user_names.h"
 
 #include <fcntl.h>
+#include <sched.h>
 
 #include "capture/binaries.h"
 #include "symbols/names.h"
@@ -133,7 +134,12 @@ void UserNames::resolve(Round round, const std::vector<uint64_t>& ended) {
     }
   } else if (std::exchange(has_new_module_, false) || round == Round::kFlush) {
     // A new file is read at once, before it can be rebuilt. A new thread keeps off the same CPUs.
-    running_ = std::async(std::launch::async, look_up, std::exchange(waiting_, {}));
+    running_ = std::async(std::launch::async, [batch = std::exchange(waiting_, {})]() mutable {
+      // It does not take the CPU from a subject each time that it wakes.
+      const sched_param none{};
+      sched_setscheduler(0, SCHED_BATCH, &none);
+      return look_up(std::move(batch));
+    });
   }
 }
 

@@ -31,10 +31,9 @@ ls_state state_of(int64_t bits) {
 
 // ftrace does not say, but the names of most have a CPU's number or a known start.
 bool is_kernel_thread(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{"kworker/", "ksoftirqd/", "migration/", "cpuhp/", "watchdog/", "rcu_", "rcuc/",
-                 "rcuo", "kthreadd", "kswapd", "kcompactd", "khugepaged", "jbd2/"},
-      [&](const char* start) { return name.starts_with(start); });
+  return starts_with_one_of(
+      name, {"kworker/", "ksoftirqd/", "migration/", "cpuhp/", "watchdog/", "rcu_", "rcuc/", "rcuo",
+             "kthreadd", "kswapd", "kcompactd", "khugepaged", "jbd2/"});
 }
 
 }  // namespace

@@ -110,6 +110,7 @@ std::string flame_text(const Flame& flame, size_t top) {
       return 100 * flame.share(amounts, side);
     };
     const Amounts& self = function->self;
+    if (self == Amounts{}) continue;
     text += flame.is_diff()
                 ? fmt::format("{:7.1f}%{:7.1f}%{:+8.1f}   {:7.1f}%{:7.1f}%", percent(self, 1),
                               percent(self, 0), percent(self, 0) - percent(self, 1),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/own_code.h"
 #include "base/text.h"
 
 namespace latescope {
@@ -104,14 +105,22 @@ std::string unexplained_phrase(const Cause& cause) {
   }
 }
 
+std::string running_phrase(const Cause& cause) {
+  if (cause.functions.empty()) return "went to running, with nothing seen in its way";
+  const std::string& name = cause.functions.front().name;
+  const auto caller = std::find_if(
+      std::ranges::find(cause.stack, name, &Frame::function), cause.stack.end(),
+      [&](const Frame& frame) { return frame.function != name && is_own_code(frame); });
+  return "went to running, and the extra time was in " + name +
+         (caller == cause.stack.end() ? "" : ", under " + caller->function);
+}
+
 // Follows an amount of time.
 std::string phrase_of(const Cause& cause) {
   const std::string chain = chain_clause(cause.chain);
   switch (cause.kind) {
     case kRunning:
-      return cause.functions.empty()
-                 ? "went to running, with nothing seen in its way"
-                 : "went to running, and the extra time was in " + cause.functions.front().name;
+      return running_phrase(cause);
     case kPreempted:
       return "went to waiting for a CPU" +
              (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "")
@@ -251,18 +260,7 @@ std::string describe(const Frame& frame) {
 }
 
 const Frame* own_code_in(const std::vector<Frame>& stack) {
-  const auto starts = [](std::string_view text, std::initializer_list<std::string_view> prefixes) {
-    return std::ranges::any_of(prefixes,
-                               [&](std::string_view prefix) { return text.starts_with(prefix); });
-  };
-  const auto found = std::ranges::find_if(stack, [&](const Frame& frame) {
-    return (frame.origin == Origin::kUser || frame.origin == Origin::kJit) &&
-           !starts(file_name_of(frame.module),
-                   {"libc.", "libc-", "libpthread", "libstdc++", "libc++", "ld-", "[vdso]"}) &&
-           !starts(frame.file, {"/usr/include/", "/rustc/"}) &&
-           !starts(frame.function, {"__", "[", "pthread_", "std::", "core::", "runtime.",
-                                    "runtime/", "syscall.", "internal/"});
-  });
+  const auto found = std::ranges::find_if(stack, is_own_code);
   return found == stack.end() ? nullptr : &*found;
 }
 

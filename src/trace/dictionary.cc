@@ -15,6 +15,15 @@ std::string_view Dictionary::function(const Place::Symbol& symbol) const {
   return name.empty() ? kUnknownFrame : name;
 }
 
+Frame Dictionary::frame(const Place& code, const Place::Symbol& symbol) const {
+  return {std::string(function(symbol)),
+          std::string(text(symbol.file)),
+          symbol.line,
+          std::string(text(code.module)),
+          code.origin,
+          &symbol != &code.symbols.back()};
+}
+
 std::vector<PlaceId> Dictionary::places_of(StackId id) const {
   std::vector<PlaceId> list;
   while (id != StackId{} && static_cast<size_t>(id) < stacks.size() &&
@@ -39,11 +48,7 @@ std::vector<Frame> Dictionary::frames(Stacks both) const {
   for (const StackId part : {both.kernel, both.user}) {
     for (const PlaceId at : places_of(part)) {
       const Place& code = place(at);
-      for (const Place::Symbol& symbol : code.symbols) {
-        list.push_back({std::string(function(symbol)), std::string(text(symbol.file)), symbol.line,
-                        std::string(text(code.module)), code.origin,
-                        &symbol != &code.symbols.back()});
-      }
+      for (const Place::Symbol& symbol : code.symbols) list.push_back(frame(code, symbol));
     }
   }
   return list;

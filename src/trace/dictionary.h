@@ -73,6 +73,8 @@ struct Dictionary {
   const Place& place(PlaceId id) const;
   std::string_view function(const Place::Symbol& symbol) const;
 
+  Frame frame(const Place& code, const Place::Symbol& symbol) const;
+
   // These are innermost first.
   std::vector<PlaceId> places_of(StackId id) const;
   std::vector<std::string_view> functions(StackId id) const;

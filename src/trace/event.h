@@ -57,7 +57,6 @@ struct Stacks {
   StackId kernel{};
   StackId user{};
 
-  bool empty() const { return *this == Stacks{}; }
   auto operator<=>(const Stacks&) const = default;
 };
 
