@@ -185,7 +185,11 @@ Result<> KernelPrograms::attach_to_counters(const char* program, const perf_even
   const int program_fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
   std::vector<Fd> opened = std::exchange(counters, {});
   for (const int cpu : members_of(cpus & cpus_that_are("online"))) {
-    LS_LET(counter, open_perf_event(attributes, -1, cpu));
+    // Periods differ by under 1%. In step, one CPU's sample would always delay a client just
+    // before another's looked at its server, and find it idle.
+    perf_event_attr own = attributes;
+    own.sample_period += static_cast<int64_t>(own.sample_period / 4000) * (cpu * 17 % 61 - 30);
+    LS_LET(counter, open_perf_event(own, -1, cpu));
     if (ioctl(counter.get(), PERF_EVENT_IOC_SET_BPF, program_fd) != 0) {
       return fail_errno("cannot attach to a counter");
     }
