@@ -15,5 +15,6 @@ void start_time();
 void stacks();
 void stack_memory();
 void formats();
+void scorecard();
 
 }  // namespace latescope::bench

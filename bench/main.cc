@@ -19,7 +19,8 @@ int main(int argc, char** argv) try {
                                                          {"start", start_time},
                                                          {"stacks", stacks},
                                                          {"memory", stack_memory},
-                                                         {"formats", formats}});
+                                                         {"formats", formats},
+                                                         {"scorecard", scorecard}});
   const Words wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::ranges::count(benchmarks, name, [](const auto& entry) { return entry.first; }) != 0)

@@ -19,7 +19,7 @@ packages_for() {
         zlib1g-dev libtracecmd-dev libtraceevent-dev libtracefs-dev libre2-dev esbuild
       ;;
     servers) echo redis-server redis-tools nginx-light wrk openssl ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev file dpkg-dev "lld-$LLVM" ;;
+    test) echo libgtest-dev libgmock-dev librapidcheck-dev file dpkg-dev "lld-$LLVM" postgresql ;;
     readers)
       echo golang-go sqlite3 protobuf-compiler libxml2-utils trace-cmd libdebuginfod1
       # Ubuntu has Chromium only as a snap.

@@ -24,11 +24,10 @@ endfunction()
 # These need no privilege and no particular kernel.
 file(GLOB unit_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*_test.cc)
 test_program(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE ls_capture ${RAPIDCHECK})
+target_link_libraries(unit_tests PRIVATE corpus ls_capture ${RAPIDCHECK})
 add_dependencies(unit_tests latescope stack_programs)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
-add_subdirectory(corpus)
 add_subdirectory(programs)
 file(GLOB live_sources CONFIGURE_DEPENDS live/*.cc)
 test_program(live_tests ${live_sources})

@@ -18,6 +18,13 @@ enum ls_ring_id {
   LS_RING_EXEC,
   LS_RING_EXIT,
   LS_RING_RENAME,
+  LS_RING_CGROUP,
+  LS_RING_SIGNAL,
+  LS_RING_NMI,
+  LS_RING_WORK,
+  LS_RING_REPLY,
+  LS_RING_RECLAIM,
+  LS_RING_CGROUP_RECLAIM,
   LS_RING_SAMPLE,     /* This and the next hold struct ls_user_record. */
   LS_RING_USER_STACK, /* Its programs run with interrupts off, or within the scheduler. */
   LS_RING_COUNT,
@@ -66,12 +73,20 @@ enum ls_role {
   LS_ROLE_LAUNCHED, /* Becomes LS_ROLE_CHOSEN at its exec. */
 };
 
+/* Its directory in the kernel. The address never leaves the recorder's memory. */
+struct ls_cgroup {
+  __u64 node;
+  __u64 id;
+};
+
 struct ls_globals {
   __u64 ringless; /* Events on a CPU that was added after the rings were made. */
   __u64 announcements_lost;
   __u32 registers_offset; /* Of a task's saved user registers in its kernel stack. */
   __u8 no_role; /* For a lookup that cannot fail, though older verifiers do not know that. */
-  char function_name[LS_PATH_SIZE];
+  /* The answers of the programs in bpf/names.h. */
+  char name[LS_PATH_SIZE];
+  struct ls_cgroup parent_cgroup;
 };
 
 /* Positions count bytes and never wrap. A full ring drops new records. */
@@ -113,7 +128,11 @@ struct ls_cpu {
   struct ls_ring rings[LS_RING_COUNT];
   __u64 timer_due[2]; /* Of the timer now expiring, by in_irq; 0 if none is. */
   __u32 in_irq;
-  __u32 softirq_tid; /* One more than the thread under the running softirq; 0 if none runs. */
+  __u32 softirq_tid;  /* One more than the thread under the running softirq; 0 if none runs. */
+  __u64 stolen;       /* The kernel's total of steal time, when last looked at, */
+  __u64 stolen_clock; /* its run queue's clock then, */
+  __u64 stolen_ts;    /* and ours. */
+  __u64 quick_replies;
   struct ls_stack_cache wait_stacks;
   struct ls_stack_cache send_stacks;
   struct ls_wanted_stack wanted;
@@ -140,6 +159,14 @@ enum ls_record_type {
   LS_SAMPLE,
   LS_USER_STACK,
   LS_SAME_USER_STACK,
+  LS_LOCK_WAIT,
+  LS_THROTTLE,
+  LS_STEAL,
+  LS_SIGNAL,
+  LS_WORK,
+  LS_REPLY,
+  LS_RECLAIM,
+  LS_LOCK_SPIN,
 };
 
 struct ls_record {
@@ -150,7 +177,7 @@ struct ls_record {
   __u32 tid;   /* As the kernel's first PID namespace numbers it. */
 };
 
-/* The values of these four are stored in traces: add to them, never renumber. */
+/* The values of these six are stored in traces: add to them, never renumber. */
 enum ls_state {
   LS_STATE_RUNNABLE,
   LS_STATE_THROTTLED,
@@ -174,7 +201,13 @@ enum ls_irq_kind {
   LS_IRQ_SHOOTDOWN,
   LS_IRQ_WORK,
   LS_IRQ_PLATFORM,
+  LS_IRQ_NMI,
 };
+
+/* What a futex's operation and value say that it is. */
+enum ls_lock { LS_LOCK_NONE, LS_LOCK_MUTEX, LS_LOCK_PI_MUTEX, LS_LOCK_RWLOCK, LS_LOCK_JOIN };
+
+enum ls_limit { LS_LIMIT_QUOTA, LS_LIMIT_REAL_TIME, LS_LIMIT_DEADLINE };
 
 struct ls_switch {
   struct ls_record head; /* tid leaves; small is the system call that it waits in. */
@@ -186,7 +219,7 @@ struct ls_switch {
 };
 
 struct ls_waking {
-  struct ls_record head; /* small is the waker's system call. */
+  struct ls_record head; /* small is the call of the waker, or of the task under a late timer. */
   __u32 target;
   __u16 last_cpu;
   __u8 context;
@@ -194,7 +227,9 @@ struct ls_waking {
   __u64 timer_due; /* Present only in LS_CONTEXT_TIMER. */
 };
 
-/* LS_MIGRATE (small is the new CPU), LS_FORK (the child), LS_EXIT (the wait status). */
+/* LS_MIGRATE (small is the new CPU), LS_FORK (the child), LS_EXIT (the wait status), LS_SIGNAL (the
+ * target; small is the number), LS_WORK (the function), LS_RECLAIM (the duration), LS_LOCK_SPIN
+ * (the holder). */
 struct ls_value {
   struct ls_record head;
   __s64 value; /* LS_FAULT: the address, and small holds LS_FAULT_*. LS_SYS_EXIT: the result. */
@@ -230,6 +265,58 @@ struct ls_task {
   __u32 cpu;
   __u32 priority;
   char name[LS_NAME_SIZE];
+  struct ls_cgroup cgroup;
+};
+
+/* The thread blocks on a lock. */
+struct ls_lock_wait {
+  struct ls_record head; /* small is enum ls_lock. */
+  __u32 holder;          /* As the lock's memory has it, and so not yet known to be an id. */
+  __u32 own_namespace;
+};
+
+/* A thread that is blocked as the recording begins or ends. */
+struct ls_waiting {
+  struct ls_record head; /* small is its system call. */
+  struct ls_lock_wait lock;
+  __u64 object;
+  __u32 state;
+  __u32 is_subject; /* Only then is the rest filled in. */
+  __u32 visible_pid;
+  __u32 visible_tid;
+  __u32 own_pid;
+  __u32 kernel_depth;
+  __u64 registers[LS_REGISTERS];
+  __u64 from; /* The part of its user stack that is in use. */
+  __u64 to;
+  __u64 top;
+  __u64 kernel_frames[LS_STACK_DEPTH];
+};
+
+/* Follows a switch or a waking that says that `tid` is throttled. */
+struct ls_throttle {
+  struct ls_record head; /* small is enum ls_limit. */
+  struct ls_cgroup cgroup;
+  __u64 quota;
+  __u64 period; /* 0 if the limit is not known. */
+};
+
+/* The hypervisor ran something else for `duration` of the `window` that ends now. */
+struct ls_steal {
+  struct ls_record head;
+  __u64 duration;
+  __u64 window;
+};
+
+/* A subject reads the first of the answer to what it last sent, on a connection that it opened. */
+struct ls_reply {
+  struct ls_record head; /* small is the peer's port. */
+  __u64 sent;
+  __u64 last_packet;
+  __u32 ticks; /* From the sending to the last data received. */
+  __u16 cpu;   /* That received it. */
+  __u16 count; /* Of the replies that it stands for. */
+  __u32 address[4];
 };
 
 struct ls_exec {

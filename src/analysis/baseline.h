@@ -2,14 +2,13 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
-#include <optional>
 #include <random>
 #include <tuple>
 #include <vector>
 
+#include "analysis/question.h"
 #include "analysis/verdict.h"
 #include "base/histogram.h"
 
@@ -20,31 +19,47 @@ constexpr uint64_t kOwnDistribution = 20;
 
 struct Baseline {
   Nanos typical = 0;
-  Nanos threshold = 0;  // An occurrence is slow if it takes longer.
-  // Between this and the threshold, only a task's IPIs make it a stall. They can slow a thread by
-  // half at most, so on a short span they would never reach the threshold.
-  Nanos slight_threshold = 0;
+  Nanos threshold = kForever;  // An occurrence is slow if it takes longer.
+  // Between this and the threshold, only a task's IPIs or a chronic fault make it a stall. IPIs can
+  // slow a thread by half at most, so on a short span they would never reach the threshold.
+  Nanos slight_threshold = kForever;
+  // A turn or a wait counts without a threshold from the user only with this much excess. Those of
+  // a busy program have a long tail.
+  Nanos notable = 0;
   uint64_t population = 0;
   bool chronic = false;  // Slow is what is usual.
-  std::vector<Share> shares;
+  std::vector<Share> shares = {};
+};
+
+// The share of a thread's life that each fault takes which is always there; otherwise 0.
+struct Ailments {
+  double starved = 0;
+  double throttled = 0;
+  double interrupted = 0;
+  double locked_out = 0;
+
+  double of(CauseKind kind) const;
 };
 
 class Baselines {
  public:
-  // `over` is the user's threshold, if any.
-  explicit Baselines(std::optional<Nanos> over) : over_(over) {}
+  explicit Baselines(const Question& question) : question_(question) {}
 
   void observe(const Model& model, const Occurrence& occurrence);
   // Between the passes.
-  void settle(const Model& model, Nanos trace_end);
+  void settle(const Model& model);
 
-  // For an occurrence that was observed.
+  // Nothing is slow by that of a subject which was never seen whole.
   const Baseline& of(const Occurrence& occurrence) const;
+  const Ailments& ailments(TaskId task) const { return thread(task).ailments; }
   bool is_first(const Occurrence& occurrence) const;
-  bool has_spans(TaskId task) const { return with_spans_.contains(task); }
+  bool has_spans(TaskId task) const { return thread(task).has_spans; }
+  bool has_turns(TaskId task) const;
+  // Whether an async span may yet claim what any thread met.
+  bool has_async_spans() const { return has_async_spans_; }
 
  private:
-  // With no task, a span's name over all threads.
+  // With no task, a name over all threads. Turns go by their thread's name.
   using Key = std::tuple<SubjectKind, StringId, TaskId>;
 
   struct Sample {
@@ -53,21 +68,37 @@ class Baselines {
   };
 
   struct Subject {
+    Subject* pool = nullptr;  // Stands in for it if it has few occurrences.
+    Variety variety{};
     Nanos first_end = 0;
+    uint64_t seen = 0;
     Histogram durations;
     std::vector<Sample> samples;
     Baseline baseline;
   };
 
-  void add(Subject& subject, const Model& model, const Occurrence& occurrence);
-  Baseline decide(const Subject& subject, SubjectKind kind, const Task& task, Nanos lifetime) const;
+  struct Thread {
+    // A way into `subjects_` for the kinds that have no name, which come by the million.
+    std::array<Subject*, kSubjectKinds> subjects{};
+    bool has_spans = false;
+    Nanos lock_waits = 0;
+    Ailments ailments;
+  };
 
-  std::optional<Nanos> over_;
+  const Thread& thread(TaskId task) const;
+  const Subject* find(const Occurrence& occurrence) const;
+  void add(Subject& subject, const Model& model, const Occurrence& occurrence);
+  Baseline decide(const Subject& subject, SubjectKind kind, const Task& task) const;
+
+  Question question_;
   absl::node_hash_map<Key, Subject> subjects_;
-  // A way into it for wakeups and interruptions, which come by the million. By TaskId.
-  std::vector<std::array<Subject*, kSubjectKinds>> by_task_;
-  absl::flat_hash_set<TaskId> with_spans_;
+  std::vector<Thread> threads_;  // By TaskId.
+  bool has_async_spans_ = false;
   std::minstd_rand random_;  // Unseeded: one trace, one answer.
 };
+
+// The first pass. Fails if the question names a span or a thread that the trace lacks.
+Result<Hindsight> learn_baselines(const TraceReader& trace, const Question& options,
+                                  Baselines& baselines);
 
 }  // namespace latescope

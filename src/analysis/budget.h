@@ -1,47 +1,22 @@
-// Splits a stretch of a thread's time into what it met, following each wait to its waker.
+// Splits an occurrence into what it met, following each wait to its end.
 #pragma once
 
-#include <vector>
-
-#include "analysis/cause.h"
+#include "analysis/part.h"
 #include "model/model.h"
 
 namespace latescope {
 
-// One task along a wait, and what most of its time went to meanwhile.
-struct Link {
+// A time during which one thread had an occurrence in hand.
+struct Leg {
   TaskId task{};
-  CauseKind kind{};
-  Nanos ns = 0;
+  Nanos from = 0;
+  Nanos to = 0;
 };
 
-// All the time of one kind and one culprit.
-struct Part {
-  CauseKind kind{};
-  Circumstance circumstance{};
-  TaskId culprit{};
-  Nanos ns = 0;
-  uint64_t count = 0;     // Of interrupts, faults or waits.
-  Nanos inferred_ns = 0;  // How much of `ns` was not seen directly.
-  bool mixed = false;     // The evidence below holds for its largest share only.
+// They tile it, the last first. Only an async span has more than one.
+std::vector<Leg> legs_of(const Model& model, const Occurrence& occurrence);
 
-  // From its longest piece.
-  Nanos longest = 0;
-  Nanos at = 0;
-  uint16_t cpu = kNoCpu;  // For an IPI, the sender's.
-  StringId source{};      // The interrupt, softirq or called function.
-  StringId syscall{};     // The thread's own; for an IPI, the sender's.
-  uint64_t object = 0;
-  Stacks stacks{};  // As `syscall`.
-  bool user_stack_is_inferred = false;
-  TaskId waker{};
-  std::vector<Link> chain = {};
-  Stacks culprit_stacks{};  // If the culprit was itself in a wait, or sent an IPI.
-};
-
-using Budget = std::vector<Part>;
-
-// The parts add up to `to - from` exactly.
-Budget split_time(const Model& model, TaskId task, Nanos from, Nanos to);
+// The parts add up to its duration exactly.
+Budget split_time(const Model& model, const Occurrence& occurrence);
 
 }  // namespace latescope

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/own_code.h"
+#include "model/own_code.h"
 
 namespace latescope {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analysis/excess.h"
+#include "analysis/recurrence.h"
+#include "analysis/significance.h"
 
 namespace latescope {
 namespace {
@@ -10,14 +12,28 @@ namespace {
 // A program counts as started around a stall if it was forked, or still lived, this close to it.
 constexpr Nanos kAround = 50 * kMillisecond;
 constexpr size_t kMostPrograms = 8;
-constexpr uint64_t kChronicOccurrences = 10;
 constexpr size_t kMostTasksSearched = 256;
 
 std::optional<TaskInfo> info_of(const Model& model, TaskId id, Nanos ts) {
-  if (id == TaskId{}) return std::nullopt;
-  const Task& task = model.task(id);
-  return TaskInfo{task.pid, task.tid, std::string(model.dictionary().text(task.name_at(ts))),
-                  task.is_recorder, task.is_kernel};
+  return id == TaskId{} ? std::nullopt : std::optional(info_of(model, model.task(id), ts));
+}
+
+Background background_of(const Model& model, const Part& part) {
+  const Task& process = model.process_of(model.task(part.culprit));
+  const TaskId parent =
+      process.parent != TaskId{} ? model.task(process.parent).leader : process.parent_process;
+  const auto cgroups = process.cgroups.from(part.at);
+  const Dictionary& dictionary = model.dictionary();
+  return {info_of(model, process.id, part.at), info_of(model, parent, part.at),
+          std::string(cgroups.empty() ? "" : dictionary.text(cgroups.front().value)),
+          std::string(dictionary.text(part.culprit_work))};
+}
+
+std::optional<Throttle> throttle_of(const Model& model, const Part& part) {
+  if (part.limit == 0) return std::nullopt;
+  const Limit& limit = model.limit(part.limit);
+  return Throttle{limit.kind, std::string(model.dictionary().text(limit.cgroup)), limit.quota,
+                  limit.period};
 }
 
 std::vector<std::string> programs_started(const Model& model, const Task& parent,
@@ -59,10 +75,17 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .inferred_ns = part.inferred_ns,
               .count = part.count,
               .culprit = info_of(model, part.culprit, part.at),
+              .background = background_of(model, part),
               .chain = {},
               .started = programs_started(model, model.task(part.culprit), stall),
               .mixed = part.mixed,
+              .pattern = part.pattern,
+              .holders = part.holders,
+              .thread = info_of(model, part.thread, part.at),
               .cpu = part.cpu,
+              .lock = part.lock,
+              .throttle = throttle_of(model, part),
+              .forker = info_of(model, part.forker, part.at),
               .source = std::string(dictionary.text(part.source)),
               .syscall = std::string(dictionary.text(part.syscall)),
               .object = part.object,
@@ -72,28 +95,38 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .culprit_stack = dictionary.frames(part.culprit_stacks),
               .functions = {}};
   for (const Link& link : part.chain) {
-    cause.chain.push_back(
-        {info_of(model, link.task, part.at).value_or(TaskInfo{}), link.kind, link.ns});
+    cause.chain.push_back({info_of(model, model.task(link.task), part.at), link.kind, link.ns,
+                           std::string(dictionary.text(link.peer)), link.is_idle});
   }
   return cause;
 }
 
 }  // namespace
 
+TaskInfo info_of(const Model& model, const Task& task, Nanos ts) {
+  return {task.pid,         task.tid,       std::string(model.dictionary().text(task.name_at(ts))),
+          task.is_recorder, task.is_kernel, task.priority};
+}
+
 Finding describe(const Model& model, const StallGroup& group, Nanos sample_period) {
   const Occurrence& worst = group.worst.occurrence;
   const Baseline& baseline = *group.worst.baseline;
   Finding finding{.kind = worst.kind,
-                  .is_async = worst.is_async,
+                  .variety = worst.variety,
+                  .is_open = worst.is_open,
+                  .began_before = worst.kind == SubjectKind::kWait && worst.start <= model.start(),
                   .name = std::string(model.dictionary().text(worst.name)),
-                  .task = info_of(model, worst.task, worst.end).value_or(TaskInfo{}),
+                  .task = info_of(model, model.task(worst.task), worst.end),
                   .start = worst.start,
                   .duration = worst.duration(),
                   .typical = baseline.typical,
                   .threshold = baseline.threshold,
                   .occurrences = group.occurrences,
                   .population = group.population,
-                  .chronic = baseline.chronic && group.occurrences >= kChronicOccurrences,
+                  .chronic = is_chronic(model, group),
+                  .ailment = group.ailment,
+                  .period = period_of(group.times),
+                  .deadline = {},
                   .causes = {}};
   for (const RankedPart& part : group.worst.parts)
     finding.causes.push_back(cause_of(model, part, worst));

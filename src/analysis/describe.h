@@ -2,11 +2,14 @@
 #pragma once
 
 #include "analysis/finding.h"
-#include "analysis/stalls.h"
+#include "analysis/stall.h"
 
 namespace latescope {
 
 // The model must have had the whole trace: a culprit may start its programs after the stall.
 Finding describe(const Model& model, const StallGroup& group, Nanos sample_period);
+
+// As it was at that time.
+TaskInfo info_of(const Model& model, const Task& task, Nanos ts);
 
 }  // namespace latescope

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/finding.h"
-#include "analysis/stalls.h"
+#include "analysis/stall.h"
 
 namespace latescope {
 

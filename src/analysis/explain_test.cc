@@ -1,4 +1,6 @@
 // Which stalls are found, and how they are grouped and ordered.
+#include <gmock/gmock.h>
+
 #include "support/periodic.h"
 
 namespace latescope::testing {

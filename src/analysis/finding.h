@@ -1,6 +1,7 @@
 // What `explain` returns: plain values that refer to no trace or model.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,12 +18,30 @@ struct TaskInfo {
   std::string comm;  // As it was at the time.
   bool is_recorder = false;
   bool is_kernel = false;
+  uint8_t priority = 0;  // As in Task.
+};
+
+// Where a culprit comes from.
+struct Background {
+  std::optional<TaskInfo> process;  // Its first thread.
+  std::optional<TaskInfo> parent;
+  std::string cgroup;
+  std::string work;  // The function that a kernel worker was running.
+};
+
+struct Throttle {
+  uint8_t kind = LS_LIMIT_QUOTA;
+  std::string cgroup;
+  Nanos quota = 0;
+  Nanos period = 0;
 };
 
 struct Hop {
   TaskInfo task;
   CauseKind kind{};
   Nanos ns = 0;
+  std::string peer;
+  bool is_idle = false;
 };
 
 // A function that the slow occurrences spent more time in, callees included, than typical ones.
@@ -40,12 +59,19 @@ struct Cause {
   Nanos inferred_ns = 0;
   uint64_t count = 0;
   std::optional<TaskInfo> culprit;
+  Background background;
   std::vector<Hop> chain;
   std::vector<std::string> started;  // Programs that the culprit started around then.
 
   // As in Part.
   bool mixed = false;
+  Pattern pattern{};
+  uint32_t holders = 0;
+  std::optional<TaskInfo> thread;
   uint16_t cpu = kNoCpu;
+  uint8_t lock = LS_LOCK_NONE;
+  std::optional<Throttle> throttle;
+  std::optional<TaskInfo> forker;
   std::string source;
   std::string syscall;
   uint64_t object = 0;
@@ -56,15 +82,17 @@ struct Cause {
   std::vector<ExcessFunction> functions;  // For running.
 
   bool is_inferred() const {
-    return inferred_ns > 0 || kind == CauseKind::kIdleExit ||
-           circumstance == Circumstance::kKernelLock;
+    return inferred_ns > 0 || (is_unseen(kind) && kind != CauseKind::kUnexplained) ||
+           circumstance == Circumstance::kKernelLock || circumstance == Circumstance::kSpinning;
   }
 };
 
 // The occurrences of one subject that have one verdict, shown by the worst.
 struct Finding {
   SubjectKind kind{};
-  bool is_async = false;
+  Variety variety{};
+  bool is_open = false;       // It had not ended when the recording, or its thread, did.
+  bool began_before = false;  // The recording did.
   std::string name;
   TaskInfo task;
   Nanos start = 0;
@@ -75,20 +103,51 @@ struct Finding {
   uint64_t occurrences = 0;
   uint64_t population = 0;  // All of the subject's occurrences, slow or not.
   bool chronic = false;
+  double ailment = 0;  // If chronic, the share of the thread's life that goes this way; or 0.
+  Nanos period = 0;    // If it recurs with one.
+  std::optional<Nanos> deadline;
   std::vector<Cause> causes;  // Never empty; the first is the verdict.
+};
+
+// All of a thread's time. The kinds and `idle` add up to `duration`.
+struct ThreadBudget {
+  TaskInfo task;
+  Nanos duration = 0;
+  Nanos idle = 0;
+  ByKind<Nanos> kinds{};
+  bool hides_turns = false;  // It seldom blocks, and the trace has no system calls.
+};
+
+// Where the time of an average occurrence of a span goes.
+struct SpanBudget {
+  uint64_t count = 0;
+  Nanos median = 0;
+  Nanos p99 = 0;
+  Nanos mean = 0;
+  std::map<std::pair<CauseKind, std::string>, Nanos> causes;  // With the culprit's name, if any.
+};
+
+struct DeadlineRecord {
+  Nanos deadline = 0;
+  uint64_t met = 0;
+  uint64_t missed = 0;
+  Nanos worst = 0;
 };
 
 struct Explanation {
   std::vector<Finding> findings;
   uint64_t findings_omitted = 0;  // Past the number asked for.
   uint64_t minor_stalls = 0;      // Slow, but too slight or too ordinary to be findings.
+  Nanos longest = 0;              // Of all findings, also those omitted.
+  std::vector<ThreadBudget> threads;
+  std::map<std::string, SpanBudget> spans;  // Only if asked for.
+  std::optional<DeadlineRecord> deadline;
 
   Nanos start = 0;
   Nanos wall_start = 0;
   Nanos duration = 0;
   uint64_t events = 0;
   uint64_t lost_events = 0;
-  uint64_t threads = 0;
   std::array<uint64_t, kSubjectKinds> examined{};  // By SubjectKind.
   std::vector<std::string> warnings;
 };

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "analysis/idle.h"
 #include "model/absences.h"
 
 namespace latescope {
@@ -17,6 +16,18 @@ struct Piece {
   bool is_inferred = false;
 };
 
+// Narrower than the model's idle waits: a graph that shows one wait too many blames no one, so it
+// keeps every read, and every sleep of a thread that has not marked where its work is.
+bool hides_no_work(const Vocabulary& vocabulary, const Segment& wait, bool has_spans) {
+  if (wait.state != LS_STATE_SLEEPING) return wait.state == LS_STATE_IDLE;
+  if (is_lock_wait(vocabulary, wait)) return false;
+  using enum Call;
+  const Call call = vocabulary.call(wait.syscall);
+  return call == kEpoll || call == kPoll || call == kListen || call == kChild || call == kQueue ||
+         (call == kSleep && has_spans) ||
+         vocabulary.site(wait.stacks.user).caller != Caller::kUnknown;
+}
+
 class Profiler {
  public:
   Profiler(const TraceReader& trace, const ProfileQuestion& question, const Baselines& baselines,
@@ -25,9 +36,8 @@ class Profiler {
         question_(question),
         baselines_(baselines),
         reach_(reach),
-        model_(trace.dictionary(), 0, size_t{1} << 16),
+        model_(trace.dictionary(), {}, size_t{1} << 16),
         filter_(question, model_),
-        idle_rule_(trace.dictionary()),
         absences_(model_, [this](const Absence& absence) { add_absence(absence); }) {
     result_.off_cpu = question.off_cpu;
     model_.on_occurrence([this](const Occurrence& occurrence) { add_span(occurrence); });
@@ -73,7 +83,7 @@ class Profiler {
       return;
     }
     if (!question_.idle && !question_.span && !absence.is_in_span) {
-      const bool is_idle = idle_rule_.is_idle(wait, baselines_.has_spans(task.id));
+      const bool is_idle = hides_no_work(model_.vocabulary(), wait, baselines_.has_spans(task.id));
       // With no stack, there is no telling whether it was idle.
       if (is_idle || (!absence.is_whole && wait.state == LS_STATE_SLEEPING)) {
         (is_idle ? result_.idle_ns : result_.unseen_ns) += length;
@@ -99,7 +109,7 @@ class Profiler {
   }
 
   void add_span(const Occurrence& span) {
-    if (!question_.span || !filter_.has(span) || !filter_.in_range(span)) return;
+    if (!question_.span || span.is_open || !filter_.has(span) || !filter_.in_range(span)) return;
     absences_.settle(span.task);
     if ((question_.slow || question_.over) && span.duration() <= baselines_.of(span).threshold)
       return;
@@ -128,7 +138,6 @@ class Profiler {
   Nanos reach_;
   Model model_;
   Filter filter_;
-  IdleRule idle_rule_;
   Absences absences_;
   absl::flat_hash_map<TaskId, std::deque<Piece>> held_;
   Profile result_;
@@ -143,11 +152,11 @@ Result<Profile> profile(const TraceReader& trace, const ProfileQuestion& questio
     return fail("{} has no CPU samples{}", trace.name(),
                 trace.has_scheduler_events() ? "; --off-cpu shows its waits" : "");
   }
-  Baselines baselines(question.over);
+  Baselines baselines(question);
   const bool needs_first_pass =
       question.span || question.thread || (question.off_cpu && !question.idle);
-  LS_LET(reach, needs_first_pass ? learn_baselines(trace, question, baselines) : Result<Nanos>(0));
-  LS_LET(result, Profiler(trace, question, baselines, reach).run());
+  LS_LET(hindsight, needs_first_pass ? learn_baselines(trace, question, baselines) : Hindsight{});
+  LS_LET(result, Profiler(trace, question, baselines, hindsight.reach).run());
 
   for (const auto& [key, weight] : result.stacks) {
     const auto is_cut = [&](StackId stack) {

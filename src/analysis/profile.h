@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "analysis/question.h"
+#include "analysis/baseline.h"
 
 namespace latescope {
 

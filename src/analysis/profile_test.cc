@@ -1,5 +1,7 @@
 #include "analysis/profile.h"
 
+#include <gmock/gmock.h>
+
 #include <random>
 
 #include "import/import.h"

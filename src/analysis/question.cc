@@ -21,9 +21,11 @@ std::string list_names(const std::set<std::string_view>& names) {
   return format_list(shown);
 }
 
-// A misspelt name must not read as a clean bill of health.
-Result<> check_names(const Question& options, const Model& model, const Filter& filter,
+}  // namespace
+
+Result<> check_names(const Question& options, const Model& model,
                      const absl::flat_hash_set<StringId>& span_ids) {
+  const Filter filter(options, model);
   std::set<std::string_view> spans;
   for (const StringId id : span_ids) spans.insert(model.dictionary().text(id));
   if (options.span && !spans.contains(*options.span)) {
@@ -44,30 +46,12 @@ Result<> check_names(const Question& options, const Model& model, const Filter& 
               threads.empty() ? "no subjects" : list_names(threads));
 }
 
-}  // namespace
-
 Result<> require_scheduler_events(const TraceReader& trace) {
   if (trace.has_scheduler_events()) return {};
   return fail(
       "{} has only CPU samples, and this needs the scheduler's events too: record with --detail "
       "lean",
       trace.name());
-}
-
-Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options,
-                              Baselines& baselines) {
-  Model model(trace.dictionary());
-  const Filter filter(options, model);
-  absl::flat_hash_set<StringId> span_names;
-  model.on_occurrence([&](const Occurrence& occurrence) {
-    if (options.span && occurrence.kind == SubjectKind::kSpan) span_names.insert(occurrence.name);
-    // All of the trace says what is usual, even when only a part of it is in question.
-    if (filter.has(occurrence)) baselines.observe(model, occurrence);
-  });
-  LS_TRY(replay(trace, model, [](const Event&) { return true; }));
-  baselines.settle(model, trace.end());
-  LS_TRY(check_names(options, model, filter, span_names));
-  return model.reach();
 }
 
 }  // namespace latescope

@@ -1,12 +1,12 @@
-// Which part of a trace the user asked about, and the first pass, which learns what is usual there.
+// Which part of a trace the user asked about.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/numbers.h>
 
 #include <optional>
 #include <string>
 
-#include "analysis/baseline.h"
 #include "model/replay.h"
 
 namespace latescope {
@@ -15,7 +15,18 @@ struct Question {
   std::optional<std::string> span;
   std::optional<std::string> thread;  // An id or a name.
   std::optional<Nanos> over;
+  std::optional<Nanos> deadline;
+  std::optional<Nanos> fail_over;
   TimeRange range;
+
+  // The user's own threshold, if any.
+  std::optional<Nanos> threshold() const { return std::max(over, deadline); }
+  // A deadline runs from when the thread was woken, and so does a turn that has one.
+  Occurrence as_judged(Occurrence occurrence) const {
+    if (deadline && occurrence.kind == SubjectKind::kTurn)
+      occurrence.silence += std::exchange(occurrence.start, occurrence.due) - occurrence.due;
+    return occurrence;
+  }
 };
 
 class Filter {
@@ -54,9 +65,8 @@ class Filter {
 
 Result<> require_scheduler_events(const TraceReader& trace);
 
-// Fails if the question names a span or a thread that the trace lacks. Returns how much history a
-// second pass needs.
-Result<Nanos> learn_baselines(const TraceReader& trace, const Question& options,
-                              Baselines& baselines);
+// A misspelt name must not read as a clean bill of health. The model has had the whole trace.
+Result<> check_names(const Question& options, const Model& model,
+                     const absl::flat_hash_set<StringId>& span_ids);
 
 }  // namespace latescope

@@ -2,20 +2,28 @@
 
 #include <algorithm>
 
+#include "analysis/significance.h"
+
 namespace latescope {
 namespace {
 
-constexpr size_t kRememberedSpans = 64;
+constexpr size_t kRememberedClaims = 64;
 constexpr size_t kHeldStalls = 256;
+constexpr size_t kRememberedTimes = 4096;
 
-Nanos overlap(Nanos start, Nanos end, const Occurrence& other) {
-  return std::max<Nanos>(0, std::min(end, other.end) - std::max(start, other.start));
+Nanos overlap(const Leg& leg, Nanos start, Nanos end) {
+  return std::max<Nanos>(0, std::min(end, leg.to) - std::max(start, leg.from));
+}
+
+// It has a length of its own that is no stall.
+bool is_work(const Occurrence& occurrence) {
+  return occurrence.kind == SubjectKind::kSpan || occurrence.kind == SubjectKind::kTurn;
 }
 
 std::span<const CpuSample> samples_behind(const Model& model, const Occurrence& occurrence,
                                           const Part& verdict) {
   if (verdict.kind == CauseKind::kRunning) {
-    return model.task(occurrence.task).samples.within(occurrence.start, occurrence.end);
+    return model.task(verdict.thread).samples.within(occurrence.start, occurrence.end);
   }
   if (!verdict.chain.empty() && verdict.chain.back().kind != CauseKind::kRunning) return {};
   return model.task(verdict.culprit).samples.within(verdict.at - verdict.longest, verdict.at);
@@ -23,86 +31,158 @@ std::span<const CpuSample> samples_behind(const Model& model, const Occurrence& 
 
 }  // namespace
 
-// How much of the occurrence is a stall that an inner or an earlier span has answered for.
-Nanos Stalls::already_reported(const Thread& thread, const Occurrence& occurrence) {
+Stalls::Thread& Stalls::thread(TaskId task) {
+  const auto index = static_cast<size_t>(task);
+  if (index >= threads_.size()) threads_.resize(model_.task_count());
+  if (!threads_[index]) threads_[index] = std::make_unique<Thread>();
+  return *threads_[index];
+}
+
+// The lower claims the higher. Under a deadline, a turn includes its wakeup.
+int Stalls::rank_of(const Occurrence& occurrence) const {
+  if (occurrence.kind == SubjectKind::kTurn && question_.deadline) return 1;
+  return occurrence.is_async() ? 1 : 2 * static_cast<int>(occurrence.kind);
+}
+
+// How much of the occurrence is a stall that another has answered for.
+Nanos Stalls::already_claimed(const Occurrence& occurrence, const std::vector<Leg>& legs) {
+  const int rank = rank_of(occurrence);
+  // Spans nest, and a turn can be taken up again. Requests that met one stall were each late.
+  const int highest = is_work(occurrence) && !occurrence.is_async() ? rank : rank - 1;
   Nanos total = 0;
-  for (const Covered& span : thread.reported | std::views::reverse) {
-    if (span.end <= occurrence.start) break;
-    const Nanos shared = overlap(span.start, span.end, occurrence);
-    total += occurrence.kind == SubjectKind::kSpan ? std::min(shared, span.excess) : shared;
+  for (const Leg& leg : legs) {
+    for (const Claim& claim : thread(leg.task).claims) {
+      if (claim.rank > highest) continue;
+      const Nanos shared = overlap(leg, claim.start, claim.end);
+      total += is_work(occurrence) ? std::min(shared, claim.excess) : shared;
+    }
   }
   return total;
 }
 
+void Stalls::claim(const Stall& stall, const std::vector<Leg>& legs, Nanos excess) {
+  const int rank = rank_of(stall.occurrence);
+  for (const Leg& leg : legs) {
+    Thread& own = thread(leg.task);
+    const auto earlier =
+        std::ranges::find_if(own.held | std::views::reverse,
+                             [&](const Stall& held) { return held.occurrence.end <= leg.from; });
+    const auto is_claimed = [&](const Stall& held) {
+      const Occurrence& inner = held.occurrence;
+      return rank_of(inner) > rank && 2 * overlap(leg, inner.start, inner.end) > inner.duration();
+    };
+    own.held.erase(std::remove_if(earlier.base(), own.held.end(), is_claimed), own.held.end());
+    if (stall.occurrence.kind == SubjectKind::kInterruption) continue;
+    if (own.claims.size() == kRememberedClaims) own.claims.pop_front();
+    own.claims.push_back({leg.from, leg.to, excess, rank});
+  }
+}
+
+bool Stalls::is_stall(const Stall& stall, Nanos unclaimed) {
+  const Occurrence& occurrence = stall.occurrence;
+  const RankedPart& verdict = stall.verdict();
+  if (unclaimed <= stall.baseline->threshold) {
+    if (occurrence.kind != SubjectKind::kSpan)
+      return baselines_.ailments(occurrence.task).of(verdict.kind) > 0;
+    return verdict.culprit != TaskId{} && is_interrupt(verdict.kind);
+  }
+  if (occurrence.kind != SubjectKind::kTurn) {
+    // Interrupts with work done between them are no one stall.
+    return occurrence.kind == SubjectKind::kSpan || verdict.kind != CauseKind::kRunning;
+  }
+  const Nanos least =
+      question_.threshold().value_or(std::max(stall.baseline->threshold, stall.baseline->notable));
+  // It served one request after another, and did not happen to block between them.
+  const bool is_on_cpu = verdict.kind == CauseKind::kRunning ||
+                         verdict.kind == CauseKind::kPageFault ||
+                         verdict.kind == CauseKind::kPreempted || is_interrupt(verdict.kind);
+  if (is_on_cpu && occurrence.silence <= least && occurrence.silence < verdict.ns / 2) return false;
+  // One that is not to be listed must not claim what is.
+  if (question_.threshold() || is_notable_turn(model_, stall)) return true;
+  ++minor_;
+  return false;
+}
+
+void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline) {
+  const std::vector<Leg> legs = legs_of(model_, occurrence);
+  const Nanos claimed = already_claimed(occurrence, legs);
+  const Nanos left = occurrence.duration() - claimed;
+  if (left <= baseline.slight_threshold || (!is_work(occurrence) && left < claimed)) return;
+
+  Stall stall{occurrence, &baseline, rank(split_time(model_, occurrence), baseline.shares)};
+  if (stall.parts.empty()) return;
+  stall.is_among_peers = is_among_peers(model_, stall);
+  // Where a thread often waits for a lock, a turn that has such a wait is judged by those.
+  const Occurrence wait{
+      .kind = SubjectKind::kWait, .name = stall.verdict().syscall, .task = occurrence.task};
+  stall.notable = std::max(baseline.notable, baselines_.of(wait).notable);
+  if (!is_stall(stall, left)) return;
+  const auto samples = samples_behind(model_, occurrence, stall.verdict());
+  stall.samples.assign(samples.begin(), samples.end());
+  const Nanos usual = is_work(occurrence) ? std::min(baseline.typical, baseline.threshold) : 0;
+  claim(stall, legs, left - usual);
+
+  const bool may_be_claimed = baselines_.has_async_spans() ||
+                              baselines_.has_spans(occurrence.task) ||
+                              baselines_.has_turns(occurrence.task);
+  if (occurrence.kind == SubjectKind::kSpan || !may_be_claimed) return commit(std::move(stall));
+  Thread& own = thread(occurrence.task);
+  own.held.push_back(std::move(stall));
+  release(own, kHeldStalls);
+}
+
 void Stalls::observe(const Occurrence& occurrence) {
   const Baseline& baseline = baselines_.of(occurrence);
-  const bool is_span = occurrence.kind == SubjectKind::kSpan;
-  if (occurrence.duration() <= baseline.slight_threshold) {
-    if (!is_span) return;
-    return typical_samples_[occurrence.name].add(
+  if (occurrence.duration() > baseline.slight_threshold) {
+    judge(occurrence, baseline);
+  } else if (is_work(occurrence) && !occurrence.is_open) {
+    typical_samples_[&baseline].add(
         model_.task(occurrence.task).samples.within(occurrence.start, occurrence.end));
   }
-  Thread* thread = baselines_.has_spans(occurrence.task) ? &threads_[occurrence.task] : nullptr;
-  const Nanos reported = thread != nullptr ? already_reported(*thread, occurrence) : 0;
-  const Nanos left = occurrence.duration() - reported;
-  if (left <= baseline.slight_threshold || (!is_span && left < reported)) return;
+  const auto index = static_cast<size_t>(occurrence.task);
+  if (occurrence.kind == SubjectKind::kTurn && index < threads_.size() && threads_[index] &&
+      !baselines_.has_async_spans())
+    release(*threads_[index]);
+}
 
-  Stall stall{
-      occurrence, &baseline,
-      rank(split_time(model_, occurrence.task, occurrence.start, occurrence.end), baseline.shares)};
-  if (stall.parts.empty()) return;
-  const RankedPart& verdict = stall.parts.front();
-  const bool is_sent = verdict.culprit != TaskId{} && (verdict.kind == CauseKind::kTlbShootdown ||
-                                                       verdict.kind == CauseKind::kIpi);
-  if (left <= baseline.threshold && !is_sent) return;
-  const auto samples = samples_behind(model_, occurrence, verdict);
-  stall.samples.assign(samples.begin(), samples.end());
-  if (is_span) {
-    std::erase_if(thread->held, [&](const Stall& held) {
-      return 2 * overlap(held.occurrence.start, held.occurrence.end, occurrence) >
-             held.occurrence.duration();
-    });
-    if (thread->reported.size() == kRememberedSpans) thread->reported.pop_front();
-    thread->reported.push_back(
-        {occurrence.start, occurrence.end, left - std::min(baseline.typical, baseline.threshold)});
-    return commit(std::move(stall));
-  }
-  // Interrupts with work done between them are no one stall.
-  if (verdict.kind == CauseKind::kRunning) return;
-  if (thread == nullptr) return commit(std::move(stall));
-  if (thread->held.size() == kHeldStalls) {
-    commit(std::move(thread->held.front()));
-    thread->held.pop_front();
-  }
-  thread->held.push_back(std::move(stall));
+void Stalls::release(Thread& thread, size_t keep) {
+  for (; thread.held.size() > keep; thread.held.pop_front()) commit(std::move(thread.held.front()));
 }
 
 void Stalls::commit(Stall stall) {
   const Occurrence& occurrence = stall.occurrence;
-  const RankedPart& verdict = stall.parts.front();
+  const RankedPart& verdict = stall.verdict();
   // By name, so that a pool's workers, or a program started again and again, make one finding.
-  const bool by_name =
-      occurrence.kind == SubjectKind::kSpan || stall.baseline->population < kOwnDistribution;
-  StallGroup& group =
-      groups_[{occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
-               by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{},
-               verdict.kind, model_.task(verdict.culprit).name_at(verdict.at)}];
+  const bool by_name = is_work(occurrence) || occurrence.kind == SubjectKind::kWait ||
+                       is_unseen(verdict.kind) || stall.baseline->population < kOwnDistribution;
+  const bool has_one_culprit = verdict.culprit != TaskId{} && verdict.pattern != Pattern::kConvoy;
+  StallGroup& group = groups_[{
+      occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
+      by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{}, verdict.kind,
+      verdict.pattern,
+      has_one_culprit ? model_.task(verdict.culprit).name_at(verdict.at) : verdict.origin(),
+      verdict.forker != TaskId{}}];
   if (group.baselines.insert(stall.baseline).second) group.population += stall.baseline->population;
   if (baselines_.is_first(occurrence)) ++group.first_occurrences;
+  if (group.times.size() < kRememberedTimes)
+    group.times.emplace_back(occurrence.start, occurrence.end);
+  group.ailment = std::max(group.ailment, baselines_.ailments(occurrence.task).of(verdict.kind));
+  group.lost += stall.excess();
+  if (stall.excess() >= kOrdinaryTurn) group.lost_in_slices += stall.excess();
   group.samples.add(stall.samples);
   if (group.occurrences++ == 0 || stall.excess() > group.worst.excess())
     group.worst = std::move(stall);
 }
 
 std::vector<StallGroup> Stalls::finish() {
-  for (auto& [id, thread] : threads_) {
-    for (Stall& stall : std::exchange(thread.held, {})) commit(std::move(stall));
+  for (const std::unique_ptr<Thread>& thread : threads_) {
+    if (thread) release(*thread);
   }
   std::vector<StallGroup> groups;
   groups.reserve(groups_.size());
   for (auto& [key, group] : groups_) {
-    if (group.worst.parts.front().kind == CauseKind::kRunning) {
-      group.typical_samples = typical_samples_[group.worst.occurrence.name];
+    if (group.worst.verdict().kind == CauseKind::kRunning) {
+      group.typical_samples = typical_samples_[group.worst.baseline];
     }
     groups.push_back(std::move(group));
   }

@@ -1,7 +1,6 @@
 #include "analysis/verdict.h"
 
 #include <algorithm>
-#include <array>
 
 namespace latescope {
 namespace {
@@ -17,14 +16,8 @@ constexpr Nanos kUnmeasuredFault = 50 * kMicrosecond;
 // More culprits of one kind than this are shown together.
 constexpr size_t kCulpritsOfAKind = 5;
 
-template <class T>
-struct ByKind : std::array<T, kCauseNames.size()> {
-  T& operator[](CauseKind kind) { return this->at(static_cast<size_t>(kind)); }
-};
-
 Nanos hidden_cost(const Part& part) {
-  if (part.kind == kIrq || part.kind == kIpi || part.kind == kTlbShootdown)
-    return kInterruptOverhead;
+  if (is_interrupt(part.kind) && part.kind != kSoftirq) return kInterruptOverhead;
   if (part.kind != kPageFault) return 0;
   return part.circumstance == Circumstance::kUnmeasured ? kUnmeasuredFault : kFaultOverhead;
 }
@@ -59,6 +52,22 @@ void infer_hidden_costs(Budget& budget, const std::vector<Share>& typical) {
   }
 }
 
+// A spin fills no more than the time beyond the thread's usual work.
+void bound_spins(Budget& budget, const std::vector<Share>& typical) {
+  const auto spin =
+      std::ranges::find(budget, Circumstance::kSpinning, &Part::circumstance) - budget.begin();
+  const auto usual = std::ranges::find(typical, kRunning, &Share::kind);
+  if (spin == std::ssize(budget) || usual == typical.end()) return;
+  auto running = std::ranges::find(budget, kRunning, &Part::kind);
+  if (running == budget.end())
+    running = budget.insert(
+        running, {.kind = kRunning, .at = budget[spin].at, .thread = budget[spin].thread});
+  const Nanos moved = std::clamp<Nanos>(usual->ns - running->ns, 0, budget[spin].ns);
+  running->ns += moved;
+  budget[spin].ns -= moved;
+  for (Link& link : budget[spin].chain) link.ns = budget[spin].ns;
+}
+
 void pool_minor_culprits(std::vector<RankedPart>& ranked) {
   std::vector<RankedPart> kept;
   size_t of_kind = 0;
@@ -82,37 +91,42 @@ void pool_minor_culprits(std::vector<RankedPart>& ranked) {
 std::vector<Share> shares_of(const Budget& budget) {
   std::vector<Share> shares;
   shares.reserve(budget.size());
-  for (const Part& part : budget) shares.push_back({part.kind, part.culprit, part.ns, part.count});
+  for (const Part& part : budget)
+    shares.push_back({part.kind, part.culprit, part.origin(), part.ns, part.count});
   return shares;
 }
 
 std::vector<RankedPart> rank(Budget budget, const std::vector<Share>& typical) {
+  bound_spins(budget, typical);
   infer_hidden_costs(budget, typical);
   std::erase_if(budget, [](const Part& part) { return part.ns == 0; });
   std::ranges::stable_sort(budget, std::greater(), &Part::ns);
 
   ByKind<Nanos> excess{};
   ByKind<Nanos> unmatched{};
-  absl::flat_hash_map<std::pair<CauseKind, TaskId>, Nanos> usual;
+  absl::flat_hash_map<std::tuple<CauseKind, TaskId, StringId>, Nanos> usual;
   for (const Share& share : typical) {
     excess[share.kind] -= share.ns;
     unmatched[share.kind] += share.ns;
-    usual[{share.kind, share.culprit}] = share.ns;
+    usual[{share.kind, share.culprit, share.origin}] = share.ns;
   }
   std::vector<RankedPart> ranked;
   for (Part& part : budget) {
-    const Nanos same = usual[{part.kind, part.culprit}];
+    const Nanos same = usual[{part.kind, part.culprit, part.origin()}];
     excess[part.kind] += part.ns;
     unmatched[part.kind] -= same;
     ranked.push_back({std::move(part), same});
   }
   // What others typically take of a kind, such as another child each time, goes to its largest
   // part.
-  for (RankedPart& part : ranked) part.typical_ns += std::exchange(unmatched[part.kind], 0);
+  for (RankedPart& part : ranked) {
+    if (part.origin() == StringId{}) part.typical_ns += std::exchange(unmatched[part.kind], 0);
+    part.excess_of_kind = excess[part.kind];
+  }
   // By kind first: ten tasks that took a little each outweigh one interrupt that took more than
   // any.
-  std::ranges::stable_sort(ranked, std::greater(), [&](const RankedPart& part) {
-    return std::tuple(excess[part.kind], part.kind, part.ns - part.typical_ns);
+  std::ranges::stable_sort(ranked, std::greater(), [](const RankedPart& part) {
+    return std::tuple(part.excess_of_kind, part.kind, part.ns - part.typical_ns);
   });
   pool_minor_culprits(ranked);
   return ranked;

@@ -11,6 +11,7 @@ namespace latescope {
 struct Share {
   CauseKind kind{};
   TaskId culprit{};
+  StringId origin{};
   Nanos ns = 0;
   uint64_t count = 0;
 };
@@ -19,6 +20,7 @@ std::vector<Share> shares_of(const Budget& budget);
 
 struct RankedPart : Part {
   Nanos typical_ns = 0;
+  Nanos excess_of_kind = 0;  // Over the typical, of all the parts of its kind together.
 };
 
 // The parts by their excess over the typical ones, greatest first. They add up as before.

@@ -1,29 +1,12 @@
 // Who and what is named for a stall, and who must not be.
-#include "support/periodic.h"
+#include <gmock/gmock.h>
+
+#include "corpus/stories.h"
 
 namespace latescope::testing {
 namespace {
 
 using ::testing::ElementsAre;
-
-// `bus` blocks in `call` in the middle of a cycle, and `meanwhile` ends by waking it.
-Finding wait_in(Periodic& story, std::string_view call, const std::function<void()>& meanwhile,
-                ls_state state = LS_STATE_SLEEPING) {
-  story.cycle([&] {
-    story.block(1, call, Story::kIdle, 0x1000, state);
-    meanwhile();
-    story.pass(2 * kUs).run(1, story.bus);
-  });
-  return story.only_finding();
-}
-
-std::vector<std::string> chain_of(const Finding& finding) {
-  std::vector<std::string> hops;
-  for (const Hop& hop : finding.causes.at(0).chain) {
-    hops.push_back(fmt::format("{} {}", hop.task.comm, name_of(hop.kind)));
-  }
-  return hops;
-}
 
 TEST(Verdict, ShootdownsNameTheSenderItsStackAndWhatItStarted) {
   Periodic story;
@@ -78,7 +61,7 @@ TEST(Verdict, LongerWorkIsNotBlamedOnTheTicksThatItMeets) {
 TEST(Verdict, ALockLeadsThroughItsHolderToTheHog) {
   Periodic story;
   const uint32_t holder = story.start(0, "holder");
-  const Finding finding = wait_in(story, "futex", [&] {
+  const Finding finding = story.wait_in("futex", [&] {
     story.start(0, "hog");
     story.pass(kMs).block(0, "nanosleep", holder);
     story.pass(10 * kUs).wake(0, story.bus);
@@ -90,7 +73,7 @@ TEST(Verdict, ALockLeadsThroughItsHolderToTheHog) {
 TEST(Verdict, AHolderThatSleepsIsTheCulprit) {
   Periodic story;
   const uint32_t holder = story.start(0, "holder");
-  const Finding finding = wait_in(story, "futex", [&] {
+  const Finding finding = story.wait_in("futex", [&] {
     story.block(0, "nanosleep", story.task("bystander"));
     story.pass(kMs).wake_by_timer(0, holder);
     story.run(0, holder);
@@ -103,9 +86,8 @@ TEST(Verdict, AHolderThatSleepsIsTheCulprit) {
 TEST(Verdict, APipeLeadsToItsWriter) {
   Periodic story;
   story.start(0, "writer");
-  EXPECT_EQ(
-      verdict_of(wait_in(story, "read", [&] { story.pass(kMs).wake(0, story.bus, "write"); })),
-      "ipc by writer");
+  EXPECT_EQ(verdict_of(story.wait_in("read", [&] { story.pass(kMs).wake(0, story.bus, "write"); })),
+            "ipc by writer");
 }
 
 TEST(Verdict, AWakeupFromAnInterruptIsNotTheInterruptedTasksDoing) {
@@ -113,21 +95,20 @@ TEST(Verdict, AWakeupFromAnInterruptIsNotTheInterruptedTasksDoing) {
     Periodic story;
     story.start(0, "bystander");
     const std::string_view name = vector;
-    EXPECT_EQ(verdict_of(wait_in(story, "read",
-                                 [&] { story.pass(kMs).wake_by_softirq(0, story.bus, name); })),
+    EXPECT_EQ(verdict_of(story.wait_in(
+                  "read", [&] { story.pass(kMs).wake_by_softirq(0, story.bus, name); })),
               verdict);
   }
   Periodic story;
   story.start(0, "bystander");
-  EXPECT_EQ(
-      verdict_of(wait_in(story, "poll", [&] { story.pass(kMs).wake_by_timer(0, story.bus); })),
-      "sleep");
+  EXPECT_EQ(verdict_of(story.wait_in("poll", [&] { story.pass(kMs).wake_by_timer(0, story.bus); })),
+            "sleep");
 }
 
 TEST(Verdict, LoopbackTrafficBelongsToItsSender) {
   Periodic story;
   story.start(0, "upstream");
-  const Finding finding = wait_in(story, "recvfrom", [&] {
+  const Finding finding = story.wait_in("recvfrom", [&] {
     story.pass(kMs).add(0, ev::Softirq{2 * kUs, story.text("NET_RX")});
     story.pass(kUs).add(0,
                         ev::Waking{story.bus, LS_CONTEXT_SOFTIRQ, 1, story.text("sendto"), 0, 0});
@@ -137,7 +118,7 @@ TEST(Verdict, LoopbackTrafficBelongsToItsSender) {
 
 TEST(Verdict, TheIdleTaskIsNeverACulprit) {
   Periodic story;
-  const Finding finding = wait_in(story, "futex", [&] {
+  const Finding finding = story.wait_in("futex", [&] {
     story.start(0, "waker");
     story.wake(0, story.bus);
     story.pass(kMs);
@@ -191,6 +172,55 @@ TEST(Verdict, ALowerPriorityIsBlamedOnlyIfItIsSeenToRun) {
     story.run(1, story.bus);
     EXPECT_EQ(verdict_of(story.only_finding()), has_ticks ? "preempted by writer" : "unexplained");
   }
+}
+
+TEST(Verdict, WhatCannotBePlantedIsNamedAndNoTaskIsBlamed) {
+  for (const corpus::Tale& tale : corpus::tales()) {
+    Periodic story(tale.marked);
+    tale.tell(story);
+    EXPECT_EQ(verdict_of(story.only_finding()), tale.kind) << tale.name;
+  }
+}
+
+TEST(Verdict, InterruptsAreToldApartBySource) {
+  Periodic story;
+  for (const char* device : {"eth0", "nvme0"}) {
+    story.cycle([&] {
+      story.irq(1, 300 * kUs, LS_IRQ_DEVICE, device);
+      story.irq(1, 100 * kUs, LS_IRQ_DEVICE, "usb");
+    });
+  }
+  const std::vector<Finding> findings = story.explain().findings;
+  ASSERT_EQ(findings.size(), 2U);
+  EXPECT_EQ(std::tie(findings[1].causes[0].source, findings[1].causes[0].ns),
+            std::tuple("nvme0", 300 * kUs));
+}
+
+TEST(Verdict, ASpinOnTheMmapLockIsNotTheThreadsOwnWork) {
+  Periodic story;
+  const uint32_t forker = story.start(0, "forker", story.sibling());
+  story.cycle([&] {
+    story.pass(3 * kMs).irq(1, kUs, LS_IRQ_TIMER);
+    story.add(1, ev::LockSpin{forker});
+    story.pass(2 * kMs);
+  });
+  const Finding finding = story.only_finding();
+  EXPECT_EQ(verdict_of(finding), "lock by forker");
+  EXPECT_TRUE(finding.causes[0].is_inferred());
+  EXPECT_EQ(finding.causes[0].ns, 5 * kMs);
+}
+
+TEST(Verdict, PacketsSentOneAfterAnotherStayTheirSendersAfterATick) {
+  Periodic story;
+  story.start(0, "upstream");
+  const Finding finding = story.wait_in("recvfrom", [&] {
+    story.pass(kMs).irq(0, kUs, LS_IRQ_TIMER);
+    for (int i = 0; i < 5; ++i)
+      story.pass(15 * kUs).add(0, ev::Softirq{5 * kUs, story.text("NET_RX")});
+    story.pass(kUs).add(0,
+                        ev::Waking{story.bus, LS_CONTEXT_SOFTIRQ, 1, story.text("sendto"), 0, 0});
+  });
+  EXPECT_EQ(verdict_of(finding), "network by upstream");
 }
 
 }  // namespace

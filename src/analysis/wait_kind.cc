@@ -1,105 +1,113 @@
 #include "analysis/wait_kind.h"
 
-#include "base/text.h"
-
 namespace latescope {
 namespace {
 
 using enum CauseKind;
 
+bool covers(const Lane<Interval>& intervals, Nanos ts) {
+  const Interval* interval = intervals.at(ts);
+  return interval != nullptr && ts < interval->end;
+}
+
 struct Evidence {
-  const Dictionary& dictionary;
+  const Model& model;
+  const Task& task;
   const Segment& wait;
   const Task& waker;
-  std::string_view call;
-  std::string_view source;
-  bool in_fault;
-  std::vector<std::string_view> frames;
+  Call call;
+  KernelPlace place;
 
-  bool has_frame(std::initializer_list<std::string_view> names) const {
-    return std::ranges::any_of(frames,
-                               [&](std::string_view frame) { return is_one_of(frame, names); });
+  bool in_fault() const { return call == Call::kNone && covers(task.faults, wait.start); }
+  bool by_softirq(Vector vector) const {
+    return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ &&
+           model.vocabulary().vector(wait.wake_source) == vector;
   }
-  bool by_softirq(std::initializer_list<std::string_view> names) const {
-    return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ && is_one_of(source, names);
-  }
-  bool by_timer() const {
-    return (wait.woken && wait.wake_context == LS_CONTEXT_TIMER) ||
-           by_softirq({"TIMER", "HRTIMER"});
-  }
+  bool by_task() const { return waker.id != TaskId{} && wait.wake_context == LS_CONTEXT_TASK; }
   bool by_program() const { return waker.id != TaskId{} && !waker.is_kernel; }
-  // A program wakes others from a call or as it dies. Otherwise this was an interrupt that has no
-  // tracepoint, and the program merely lay under it.
+  Call waker_call() const { return model.vocabulary().call(wait.waker_syscall); }
+  // A program wakes others from a call, or another process as it dies. Otherwise this was the end
+  // of the thread's own process, or an interrupt that has no tracepoint.
   bool by_act_of_program() const {
-    return by_program() && (wait.waker_syscall != StringId{} || waker.exited_at != kForever);
+    if (!by_program() || !by_task()) return false;
+    if (waker_call() != Call::kNone && waker_call() != Call::kExitGroup) return true;
+    return waker.kernel_pid != task.kernel_pid && waker.exited_at != kForever;
   }
 };
 
-bool is_in_fault(const Task& task, Nanos ts) {
-  const auto faults = task.faults.from(ts);
-  return !faults.empty() && faults.front().start <= ts && ts < faults.front().end;
-}
-
-WaitKind classify_uninterruptible(const Evidence& seen, const Task& task) {
-  if (is_one_of(seen.call, {"vfork", "clone", "clone3"}) && seen.waker.parent == task.id &&
-      seen.waker.kernel_pid != task.kernel_pid) {
+WaitKind classify_uninterruptible(const Evidence& seen) {
+  if (seen.place == KernelPlace::kMmapLock) return {kLock, Circumstance::kMmapLock, seen.by_task()};
+  if (seen.call == Call::kFork && seen.waker.parent == seen.task.id &&
+      seen.waker.kernel_pid != seen.task.kernel_pid) {
     return {kIpc, Circumstance::kBlocked, true};
   }
-  if (seen.by_softirq({"BLOCK"}) ||
-      is_one_of(seen.call, {"fsync", "fdatasync", "sync", "syncfs", "sync_file_range"}) ||
-      seen.has_frame({"balance_dirty_pages", "jbd2_log_wait_commit", "wait_transaction_locked"})) {
+  if (seen.by_softirq(Vector::kBlock) || seen.call == Call::kSync ||
+      seen.place == KernelPlace::kDisk)
     return {kDisk};
-  }
-  if (seen.by_program() && seen.wait.wake_context == LS_CONTEXT_TASK)
-    return {kLock, Circumstance::kKernelLock, true};
-  if (seen.in_fault) return {kPageFault};
-  return {seen.by_timer() ? kSleep : kUnexplained};
+  if (seen.by_program() && seen.by_task()) return {kLock, Circumstance::kKernelLock, true};
+  if (covers(seen.task.faults, seen.wait.start)) return {kPageFault};
+  if (seen.by_task()) return {kIpc, Circumstance::kWorkQueue, true};
+  return {is_ended_by_timer(seen.model, seen.wait) ? kSleep : kUnexplained};
+}
+
+// A signal ends any wait, and its sender held nothing. But a lock that is built on an event loop,
+// as PostgreSQL's are, is handed over by one.
+bool is_released(const Evidence& seen) {
+  return seen.by_act_of_program() && (seen.waker_call() != Call::kKill ||
+                                      seen.call == Call::kEpoll || seen.call == Call::kPoll);
 }
 
 WaitKind classify_interruptible(const Evidence& seen) {
-  if (is_one_of(seen.call, {"nanosleep", "clock_nanosleep", "sched_yield"})) return {kSleep};
-  const bool is_lock =
-      is_one_of(seen.call, {"futex", "futex_waitv", "flock", "fcntl", "semop", "semtimedop"});
-  if (seen.by_timer()) return {kSleep, is_lock ? Circumstance::kTimedOut : Circumstance::kBlocked};
-  if (seen.by_softirq({"NET_RX", "NET_TX"}))
-    return {kNetwork, Circumstance::kBlocked, seen.by_program()};
-  // A signal ends any wait, and its sender held nothing.
-  const bool by_signal =
-      is_one_of(seen.dictionary.text(seen.wait.waker_syscall), {"kill", "tkill", "tgkill"});
-  const bool by_program = seen.by_act_of_program() && seen.wait.wake_context == LS_CONTEXT_TASK;
-  if (is_lock) return {kLock, Circumstance::kBlocked, by_program && !by_signal};
-  if (seen.in_fault) return {kPageFault};
-  if (by_program) return {kIpc, Circumstance::kBlocked, true};
-  if (seen.by_softirq({"BLOCK"}) || is_one_of(seen.call, {"io_getevents", "io_pgetevents"}))
-    return {kDisk};
-  if (seen.has_frame({"tcp_recvmsg", "tcp_sendmsg", "udp_recvmsg", "inet_csk_accept",
-                      "inet_stream_connect"})) {
-    return {kNetwork};
+  const Call call = seen.call;
+  const Vocabulary& vocabulary = seen.model.vocabulary();
+  if (call == Call::kSleep || call == Call::kYield) return {kSleep};
+  if (is_lock_wait(vocabulary, seen.wait) || seen.wait.lock == LS_LOCK_JOIN) {
+    return is_released(seen) ? WaitKind{kLock, Circumstance::kBlocked, true}
+                             : WaitKind{kLock, Circumstance::kUnreleased};
   }
-  return {kUnexplained};
+  const bool is_futex = call == Call::kFutex || call == Call::kSemaphore;
+  if (is_ended_by_timer(seen.model, seen.wait))
+    return {kSleep, is_futex ? Circumstance::kTimedOut : Circumstance::kBlocked};
+  if (seen.by_softirq(Vector::kNetwork))
+    return {kNetwork, Circumstance::kBlocked, seen.by_program()};
+  if (is_futex) {
+    const bool is_known = vocabulary.site(seen.wait.stacks.user).caller != Caller::kUnknown;
+    return {kLock, is_known ? Circumstance::kCondition : Circumstance::kBlocked, is_released(seen)};
+  }
+  if (seen.in_fault()) return {kPageFault};
+  if (seen.task.is_kernel && seen.by_task()) return {kIpc, Circumstance::kWorkQueue, true};
+  if (seen.by_act_of_program()) return {kIpc, Circumstance::kBlocked, true};
+  if (seen.by_softirq(Vector::kBlock) || call == Call::kAsyncIo) return {kDisk};
+  if (seen.place == KernelPlace::kNetwork) return {kNetwork};
+  const bool is_for_a_task =
+      call == Call::kRead || call == Call::kWrite || call == Call::kQueue || call == Call::kChild;
+  return {is_for_a_task && (!seen.wait.woken || seen.by_program()) ? kIpc : kUnexplained};
 }
 
 }  // namespace
 
+bool is_ended_by_timer(const Model& model, const Segment& wait) {
+  return wait.woken && (wait.wake_context == LS_CONTEXT_TIMER ||
+                        (wait.wake_context == LS_CONTEXT_SOFTIRQ &&
+                         model.vocabulary().vector(wait.wake_source) == Vector::kTimer));
+}
+
 WaitKind classify_wait(const Model& model, const Task& task, const Segment& wait) {
-  const Dictionary& dictionary = model.dictionary();
-  const Evidence seen{dictionary,
+  const Vocabulary& vocabulary = model.vocabulary();
+  const Evidence seen{model,
+                      task,
                       wait,
                       model.task(wait.waker),
-                      dictionary.text(wait.syscall),
-                      dictionary.text(wait.wake_source),
-                      is_in_fault(task, wait.start),
-                      dictionary.functions(wait.stacks.kernel)};
+                      vocabulary.call(wait.syscall),
+                      vocabulary.place(wait.stacks.kernel)};
   // Its waker sent the signal to continue, which need not be who stopped it.
-  if (wait.state == LS_STATE_STOPPED) return {kStopped};
-  if (seen.has_frame({"get_signal"})) return {kStopped};  // The cgroup freezer.
-  if (seen.has_frame({"try_to_free_pages", "try_to_free_mem_cgroup_pages", "reclaim_throttle",
-                      "mem_cgroup_handle_over_high", "__mem_cgroup_handle_over_high"})) {
-    return {kReclaim};
+  if (wait.state == LS_STATE_STOPPED || seen.place == KernelPlace::kFreezer) return {kStopped};
+  if (seen.place == KernelPlace::kReclaim || covers(task.reclaims, wait.start)) return {kReclaim};
+  if (wait.state == LS_STATE_IO_WAIT) {
+    return covers(task.faults, wait.start) ? WaitKind{kPageFault, Circumstance::kOnDisk}
+                                           : WaitKind{kDisk};
   }
-  if (wait.state == LS_STATE_IO_WAIT)
-    return seen.in_fault ? WaitKind{kPageFault, Circumstance::kOnDisk} : WaitKind{kDisk};
-  if (wait.state == LS_STATE_UNINTERRUPTIBLE) return classify_uninterruptible(seen, task);
+  if (wait.state == LS_STATE_UNINTERRUPTIBLE) return classify_uninterruptible(seen);
   return classify_interruptible(seen);
 }
 

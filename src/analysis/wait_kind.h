@@ -14,4 +14,6 @@ struct WaitKind {
 
 WaitKind classify_wait(const Model& model, const Task& task, const Segment& wait);
 
+bool is_ended_by_timer(const Model& model, const Segment& wait);
+
 }  // namespace latescope

@@ -19,11 +19,11 @@ uint32_t bucket_of(uint64_t value) {
 
 }  // namespace
 
-void Histogram::add(Nanos value) {
+void Histogram::add(Nanos value, uint64_t count) {
   value = std::max<Nanos>(value, 0);
   Bucket& bucket = buckets_[bucket_of(value)];
-  bucket = {bucket.count + 1, value};
-  ++count_;
+  bucket = {bucket.count + count, value};
+  count_ += count;
   max_ = std::max(max_, value);
 }
 

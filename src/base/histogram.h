@@ -12,7 +12,7 @@ namespace latescope {
 class Histogram {
  public:
   // Negative values count as zero.
-  void add(Nanos value);
+  void add(Nanos value, uint64_t count = 1);
 
   uint64_t count() const { return count_; }
   Nanos max() const { return max_; }

@@ -36,6 +36,7 @@ static __always_inline __u16 syscall_in_progress(struct task_struct* task, struc
 
 static __always_inline __u64 first_argument(struct pt_regs* regs) { return regs->di; }
 static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs->si; }
+static __always_inline __u64 third_argument(struct pt_regs* regs) { return regs->dx; }
 
 static __always_inline __u64 stack_pointer(struct pt_regs* regs) { return regs->sp; }
 static __always_inline __u64 instruction_pointer(struct pt_regs* regs) { return regs->ip; }

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#include "bpf/limits.h"
+#include "bpf/locks.h"
 #include "bpf/stacks.h"
 #include "bpf/user_stacks.h"
 
@@ -39,20 +41,24 @@ static __always_inline int irq_entry(enum ls_irq_kind kind, __u64 source) {
   return 0;
 }
 
-static __always_inline int irq_exit(void) {
+static __always_inline int irq_exit(enum ls_irq_kind kind) {
   struct ls_cpu* cpu = this_cpu();
   if (!cpu) return 0;
   close_interrupt(cpu, LS_RING_SCHED);
+  if (kind == LS_IRQ_TIMER) {
+    note_steal(cpu);
+    note_lock_spin(cpu);
+  }
   cpu->in_irq = 0;
   return 0;
 }
 
 /* The recorder attaches programs in this order. Each exit comes before its entry, so that no entry
  * is left open. */
-#define INTERRUPT(name, kind, source)                     \
-  SEC("tp_btf/" #name "_exit")                            \
-  int on_##name##_exit(__u64* ctx) { return irq_exit(); } \
-  SEC("tp_btf/" #name "_entry")                           \
+#define INTERRUPT(name, kind, source)                         \
+  SEC("tp_btf/" #name "_exit")                                \
+  int on_##name##_exit(__u64* ctx) { return irq_exit(kind); } \
+  SEC("tp_btf/" #name "_entry")                               \
   int on_##name##_entry(__u64* ctx) { return irq_entry(kind, source); }
 
 INTERRUPT(irq_handler, LS_IRQ_DEVICE, (__u32)ctx[0])
@@ -65,6 +71,20 @@ INTERRUPT(x86_platform_ipi, LS_IRQ_PLATFORM, 0)
 
 SEC("tp_btf/irq_work_entry")
 int copy_by_ipi(__u64* ctx) { return copy_wanted_stack(); }
+
+/* It fires after each handler, with the time that the handler took. */
+SEC("tp_btf/nmi_handler")
+int on_nmi(__u64* ctx) {
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  const __u64 ts = bpf_ktime_get_ns() - ctx[1];
+  struct ls_interrupt* record = reserve(cpu, LS_RING_NMI, ts);
+  if (!record) return 0;
+  record->duration = ctx[1];
+  record->source = ctx[0];
+  publish(cpu, LS_RING_NMI, record, sizeof(*record), LS_IRQ, ts, current_task()->pid, LS_IRQ_NMI);
+  return 0;
+}
 
 SEC("tp_btf/softirq_exit")
 int on_softirq_exit(__u64* ctx) {

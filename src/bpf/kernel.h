@@ -32,6 +32,17 @@ enum {
   S_IFSOCK = 0140000,
   S_IFREG = 0100000,
   FUTEX_COMMAND_MASK = 0x7f,
+  FUTEX_WAIT = 0,
+  FUTEX_LOCK_PI = 6,
+  FUTEX_WAIT_BITSET = 9,
+  FUTEX_LOCK_PI2 = 13,
+  FUTEX_PRIVATE = 0x80,
+  FUTEX_TID_MASK = 0x3fffffff,
+  SIGSTOP = 19,
+  SIGTTOU = 22,
+  AF_INET = 2,
+  RWSEM_READER_OWNED = 1,
+  RWSEM_OWNER_FLAGS = 7,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -68,17 +79,113 @@ struct fdtable {
 struct files_struct {
   struct fdtable* fdt;
 };
+struct kernfs_node {
+  struct kernfs_node* parent;
+  struct kernfs_node* __parent;
+  const char* name;
+  __u64 id;
+};
+struct cgroup {
+  int level;
+  struct kernfs_node* kn;
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+};
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+struct cfs_bandwidth {
+  __s64 period;
+  __u64 quota;
+};
+struct rt_bandwidth {
+  __s64 rt_period;
+  __u64 rt_runtime;
+};
+struct task_group {
+  struct cgroup_subsys_state css;
+  struct cfs_bandwidth cfs_bandwidth;
+  struct rt_bandwidth rt_bandwidth;
+};
+struct rt_rq {
+  int rt_throttled;
+};
+struct dl_rq {
+  unsigned int dl_nr_running;
+};
+struct rq {
+  struct rt_rq rt;
+  struct dl_rq dl;
+  struct task_struct* curr;
+  __u64 clock;
+  __u64 prev_steal_time;
+  __u64 prev_steal_time_rq;
+};
 struct cfs_rq {
+  struct rq* rq;
+  struct task_group* tg;
+  int throttled;
   int throttle_count;
 };
 struct sched_entity {
+  struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
+};
+struct sched_rt_entity {
+  struct rt_rq* rt_rq;
+};
+struct sched_dl_entity {
+  __u64 dl_runtime;
+  __u64 dl_period;
+  unsigned int dl_throttled : 1;
+};
+struct work_struct {
+  void* func;
+};
+struct in6_addr {
+  __u32 words[4];
+};
+struct sock_common {
+  __u32 skc_daddr;
+  __u16 skc_dport;
+  __u16 skc_num;
+  unsigned short skc_family;
+  struct in6_addr skc_v6_daddr;
+  int skc_incoming_cpu;
+};
+struct sock {
+  struct sock_common __sk_common;
+  __u32 sk_max_ack_backlog;
+};
+struct inet_connection_sock {
+  struct {
+    __u32 lrcvtime;
+  } icsk_ack;
+};
+struct tcp_sock {
+  __u32 lsndtime;
+  __u32 data_segs_out;
+  __u64 tcp_mstamp;
+  __u64 first_tx_mstamp;
 };
 struct thread_info {
   __u32 status;
   __u32 cpu;
 };
+struct optimistic_spin_queue {
+  struct {
+    int counter;
+  } tail;
+};
+struct rw_semaphore {
+  struct {
+    long counter;
+  } owner;
+  struct optimistic_spin_queue osq;
+};
 struct mm_struct {
+  struct rw_semaphore mmap_lock;
   unsigned long start_stack;
 };
 struct thread_struct {
@@ -93,6 +200,10 @@ struct task_struct {
   unsigned int cpu;
   int prio;
   struct sched_entity se;
+  struct sched_rt_entity rt;
+  struct sched_dl_entity dl;
+  struct task_group* sched_task_group;
+  struct css_set* cgroups;
   struct mm_struct* mm;
   unsigned int in_execve : 1;
   unsigned int in_iowait : 1;
@@ -152,6 +263,24 @@ static __always_inline bool task_on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0;
 }
 
+/* Renamed in 6.15. */
+static __always_inline struct kernfs_node* parent_node(struct kernfs_node* node) {
+  return bpf_core_field_exists(node->parent) ? BPF_CORE_READ(node, parent)
+                                             : BPF_CORE_READ(node, __parent);
+}
+
+/* No symbol leads to the run queues. This way is absent without CONFIG_FAIR_GROUP_SCHED. */
+#define HAS_RUN_QUEUE bpf_core_field_exists(struct cfs_rq, rq)
+static __always_inline struct rq* run_queue(struct task_struct* task) {
+  return task->se.cfs_rq->rq;
+}
+
+/* Without CONFIG_PARAVIRT_TIME_ACCOUNTING it moves in whole ticks. */
+static __always_inline __u64 steal_time(struct rq* rq) {
+  if (bpf_core_field_exists(rq->prev_steal_time_rq)) return rq->prev_steal_time_rq;
+  return bpf_core_field_exists(rq->prev_steal_time) ? rq->prev_steal_time : 0;
+}
+
 /* Absent without CONFIG_CFS_BANDWIDTH. */
 static __always_inline bool task_over_quota(struct task_struct* task) {
   if (!bpf_core_field_exists(task->se.cfs_rq) ||
@@ -159,4 +288,15 @@ static __always_inline bool task_over_quota(struct task_struct* task) {
     return false;
   }
   return task->se.cfs_rq->throttle_count != 0 && task->prio >= MAX_RT_PRIO;
+}
+
+/* For a task that is waking. From 6.12 the real-time limit is a deadline server that runs ordinary
+ * tasks, and the flag is left only to real-time cgroups. */
+static __always_inline bool task_over_real_time_limit(struct task_struct* task) {
+  if (task->prio < 0) return BPF_CORE_READ_BITFIELD_PROBED(&task->dl, dl_throttled);
+  if (bpf_core_field_exists(task->rt.rt_rq) && task->rt.rt_rq->rt_throttled) return true;
+  if (!HAS_RUN_QUEUE) return false;
+  struct rq* rq = run_queue(task);
+  if (bpf_core_field_exists(struct rt_rq, rt_throttled) && rq->rt.rt_throttled) return true;
+  return rq->dl.dl_nr_running != 0 && BPF_CORE_READ(rq, curr, prio) >= MAX_RT_PRIO;
 }

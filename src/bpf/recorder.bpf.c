@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "bpf/interrupts.h"
 #include "bpf/names.h"
+#include "bpf/open_waits.h"
+#include "bpf/replies.h"
 #include "bpf/scheduler.h"
 #include "bpf/subjects.h"
 #include "bpf/tasks.h"

@@ -2,12 +2,14 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#include "bpf/limits.h"
+#include "bpf/locks.h"
 #include "bpf/stacks.h"
 #include "bpf/user_stacks.h"
 
 /* A task's wait_stamp is when it left the CPU, in units of 1,024 ns, above one of these. */
 enum { NO_WAIT, WAIT_INTERRUPTIBLE, WAIT_OTHER, WAIT_KIND_BITS = 2, WAIT_KIND_MASK = 3 };
-enum { LONG_WAIT = 20 << WAIT_KIND_BITS };
+enum { LONG_WAIT = 20 << WAIT_KIND_BITS, LATE_TIMER_NS = 20000 };
 
 static __always_inline __u32 wait_stamp(__u64 ts) { return ts >> 10 << WAIT_KIND_BITS; }
 
@@ -58,6 +60,16 @@ static __always_inline __u64 wait_site(struct task_struct* task) {
   }
 }
 
+static __always_inline enum ls_state blocked_state(struct task_struct* task, __u32 state) {
+  if (state & TASK_INTERRUPTIBLE) {
+    return task->flags & PF_KTHREAD ? LS_STATE_IDLE : LS_STATE_SLEEPING;
+  }
+  if (state & TASK_DEAD) return LS_STATE_DEAD;
+  if (state & TASK_STOPPED_OR_TRACED) return LS_STATE_STOPPED;
+  if (state & TASK_NOLOAD) return LS_STATE_IDLE;
+  return BPF_CORE_READ_BITFIELD(task, in_iowait) ? LS_STATE_IO_WAIT : LS_STATE_UNINTERRUPTIBLE;
+}
+
 /* The tracepoint's own prev_state argument is missing on old kernels, and can be stale when a
  * signal has cancelled the sleep. The task's field is right on all. */
 static __always_inline enum ls_state state_on_leaving(bool preempted, struct task_struct* prev,
@@ -70,13 +82,7 @@ static __always_inline enum ls_state state_on_leaving(bool preempted, struct tas
         prio < MAX_RT_PRIO ? next->prio > prio && (preempted || state == 0) : task_over_quota(prev);
     return throttled ? LS_STATE_THROTTLED : LS_STATE_RUNNABLE;
   }
-  if (state & TASK_INTERRUPTIBLE) {
-    return prev->flags & PF_KTHREAD ? LS_STATE_IDLE : LS_STATE_SLEEPING;
-  }
-  if (state & TASK_DEAD) return LS_STATE_DEAD;
-  if (state & TASK_STOPPED_OR_TRACED) return LS_STATE_STOPPED;
-  if (state & TASK_NOLOAD) return LS_STATE_IDLE;
-  return BPF_CORE_READ_BITFIELD(prev, in_iowait) ? LS_STATE_IO_WAIT : LS_STATE_UNINTERRUPTIBLE;
+  return blocked_state(prev, state);
 }
 
 SEC("tp_btf/sched_switch")
@@ -101,6 +107,7 @@ int on_switch(__u64* ctx) {
       struct pt_regs* regs = user_registers(prev);
       call = syscall_in_progress(prev, regs);
       object = first_argument(regs);
+      if (call == __NR_futex && state == LS_STATE_SLEEPING) note_lock_wait(cpu, prev, regs, ts);
       if (state != LS_STATE_THROTTLED) {
         kind = state == LS_STATE_SLEEPING ? WAIT_INTERRUPTIBLE : WAIT_OTHER;
       }
@@ -112,7 +119,11 @@ int on_switch(__u64* ctx) {
   __u32 stack = 0;
   if (next_tid != 0) {
     struct task_slot* slot = slot_of(next_tid);
-    if (__builtin_expect(slot->tid != next_tid, 0)) describe(cpu, LS_RING_SCHED, ts, next);
+    if (__builtin_expect(slot->tid != next_tid, 0)) {
+      describe(cpu, LS_RING_SCHED, ts, next);
+      /* It may have been waiting since before the recording. */
+      if (is_subject(next)) slot->wait_stamp = wait_stamp(ts - 1000000000) | WAIT_OTHER;
+    }
     const __u32 left = slot->wait_stamp;
     const __u32 kind = left & WAIT_KIND_MASK;
     const __u32 waited = wait_stamp(ts) + WAIT_KIND_MASK - left;
@@ -131,6 +142,7 @@ int on_switch(__u64* ctx) {
   record->next_stack = stack;
   record->object = object;
   publish(cpu, LS_RING_SCHED, record, sizeof(*record), LS_SWITCH, ts, prev_tid, call);
+  if (__builtin_expect(state == LS_STATE_THROTTLED, 0)) note_throttle(cpu, prev, ts);
   return 0;
 }
 
@@ -150,6 +162,8 @@ static __always_inline int waking(struct task_struct* target) {
     record->context = LS_CONTEXT_TIMER;
     record->timer_due = due;
     size = sizeof(*record);
+    /* Only the kernel can turn interrupts off. */
+    if (ts > due + LATE_TIMER_NS) call = syscall_in_progress(current, user_registers(current));
   } else if (in_irq) {
     record->context = LS_CONTEXT_IRQ;
   } else {
@@ -158,8 +172,11 @@ static __always_inline int waking(struct task_struct* target) {
   }
   record->target = target->pid;
   record->last_cpu = task_cpu(target);
-  record->throttled = task_over_quota(target);
+  const bool throttled =
+      target->prio < MAX_RT_PRIO ? task_over_real_time_limit(target) : task_over_quota(target);
+  record->throttled = throttled;
   publish(cpu, LS_RING_SCHED, record, size, LS_WAKING, ts, tid, call);
+  if (__builtin_expect(throttled, 0)) note_throttle(cpu, target, ts);
   return 0;
 }
 

@@ -1,4 +1,4 @@
-/* What is recorded of subjects only: page faults and system calls.
+/* What is recorded of subjects only: page faults, reclaim and system calls.
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
@@ -55,6 +55,42 @@ int on_fault_end(void* ctx) {
   if (cpu) write_head(cpu, LS_RING_FAULT_END, LS_FAULT_END, task->pid, 0);
   return 0;
 }
+
+enum { RECLAIMERS = 1024 };
+
+/* A cache, by thread id. A miss loses nothing but the name of that time. */
+struct {
+  __u64 tid;
+  __u64 since;
+} reclaimers[RECLAIMERS] SEC(".data.reclaimers");
+
+static __always_inline int begin_reclaim(void) {
+  struct task_struct* task = current_task();
+  const __u32 tid = task->pid;
+  if (is_subject(task))
+    reclaimers[tid % RECLAIMERS] = (typeof(reclaimers[0])){tid, bpf_ktime_get_ns()};
+  return 0;
+}
+
+static __always_inline int end_reclaim(enum ls_ring_id id) {
+  const __u32 tid = current_task()->pid;
+  typeof(&reclaimers[0]) begun = &reclaimers[tid % RECLAIMERS];
+  const __u64 since = begun->since;
+  struct ls_cpu* cpu = begun->tid == tid ? this_cpu() : NULL;
+  if (!cpu) return 0;
+  begun->tid = 0;
+  write_value(cpu, id, LS_RECLAIM, since, tid, 0, (__s64)(bpf_ktime_get_ns() - since));
+  return 0;
+}
+
+#define RECLAIM(name, ring)                                             \
+  SEC("tp_btf/mm_vmscan_" #name "_reclaim_end")                         \
+  int on_reclaim_##name##_end(__u64* ctx) { return end_reclaim(ring); } \
+  SEC("tp_btf/mm_vmscan_" #name "_reclaim_begin")                       \
+  int on_reclaim_##name##_begin(__u64* ctx) { return begin_reclaim(); }
+
+RECLAIM(direct, LS_RING_RECLAIM)
+RECLAIM(memcg, LS_RING_CGROUP_RECLAIM)
 
 SEC("tp_btf/sys_exit")
 int on_sys_exit(__u64* ctx) {

@@ -1,4 +1,4 @@
-/* Who a task is, whether it is a subject, and its fork, exec, rename and exit.
+/* Who a task is, whether it is a subject, and its fork, exec, rename, stop, work and exit.
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
@@ -71,6 +71,21 @@ static __noinline __u32 visible_id(__u64 address) {
   return 0;
 }
 
+static __always_inline struct ls_cgroup cgroup_at(struct kernfs_node* node) {
+  return (struct ls_cgroup){(__u64)node, BPF_CORE_READ(node, id)};
+}
+
+/* Under version 1, each controller has a tree of its own, and the CPU's says most about delays. */
+static __always_inline struct ls_cgroup cgroup_of(struct task_struct* task) {
+  if (!bpf_core_field_exists(task->cgroups)) return (struct ls_cgroup){};
+  struct cgroup* group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+  if (bpf_core_field_exists(task->sched_task_group)) {
+    struct cgroup* of_cpu = BPF_CORE_READ(task, sched_task_group, css.cgroup);
+    if (BPF_CORE_READ(of_cpu, level) > BPF_CORE_READ(group, level)) group = of_cpu;
+  }
+  return cgroup_at(BPF_CORE_READ(group, kn));
+}
+
 /* Fills in all but the head, and returns the LS_TASK_* flags. */
 static __always_inline __u16 fill_task(struct ls_task* record, struct task_struct* task) {
   struct pid* pid = BPF_CORE_READ(task, thread_pid);
@@ -84,20 +99,26 @@ static __always_inline __u16 fill_task(struct ls_task* record, struct task_struc
   record->own_namespace = BPF_CORE_READ(own, ns, ns.inum);
   record->cpu = task_cpu(task);
   record->priority = task->prio + 1;
+  record->cgroup = cgroup_of(task);
   bpf_core_read(record->name, sizeof(record->name), &task->comm);
   if (task->flags & PF_KTHREAD) return LS_TASK_KERNEL;
   return is_subject(task) ? LS_TASK_SUBJECT : 0;
 }
 
+static __always_inline bool write_task(struct ls_cpu* cpu, enum ls_ring_id id, __u64 ts,
+                                       struct task_struct* task) {
+  struct ls_task* record = reserve(cpu, id, ts);
+  if (!record) return false;
+  const __u16 flags = fill_task(record, task);
+  publish(cpu, id, record, sizeof(*record), LS_TASK, ts, task->pid, flags);
+  return true;
+}
+
 static __always_inline void describe(struct ls_cpu* cpu, enum ls_ring_id id, __u64 ts,
                                      struct task_struct* task) {
   struct task_slot* slot = slot_of(task->pid);
-  struct ls_task* record = reserve(cpu, id, ts);
-  slot->tid = record ? task->pid : 0;
+  slot->tid = write_task(cpu, id, ts, task) ? task->pid : 0;
   slot->wait_stamp = 0;
-  if (!record) return;
-  const __u16 flags = fill_task(record, task);
-  publish(cpu, id, record, sizeof(*record), LS_TASK, ts, task->pid, flags);
 }
 
 /* Lists the tasks of the recorder's PID namespace. Others are described when they first run. */
@@ -152,6 +173,37 @@ int on_rename(__u64* ctx) {
   if (!record) return 0;
   bpf_probe_read_kernel_str(record->name, sizeof(record->name), (const void*)ctx[1]);
   publish(cpu, LS_RING_RENAME, record, sizeof(*record), LS_RENAME, ts, task->pid, 0);
+  return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(__u64* ctx) {
+  struct ls_cpu* cpu = this_cpu();
+  if (cpu) write_task(cpu, LS_RING_CGROUP, bpf_ktime_get_ns(), (void*)ctx[2]);
+  return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int on_signal(__u64* ctx) {
+  const __u32 number = ctx[0];
+  struct task_struct* target = (void*)ctx[2];
+  const bool is_delivered = (__u32)ctx[4] == 0;
+  struct ls_cpu* cpu = number >= SIGSTOP && number <= SIGTTOU && is_delivered ? this_cpu() : NULL;
+  if (!cpu) return 0;
+  const __u32 tid = current_task()->pid;
+  const bool by_task = !cpu->in_irq && cpu->softirq_tid != tid + 1;
+  write_value(cpu, LS_RING_SIGNAL, LS_SIGNAL, bpf_ktime_get_ns(), by_task ? tid : 0, number,
+              target->pid);
+  return 0;
+}
+
+SEC("tp_btf/workqueue_execute_start")
+int on_work(__u64* ctx) {
+  struct work_struct* work = (void*)ctx[0];
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  write_value(cpu, LS_RING_WORK, LS_WORK, bpf_ktime_get_ns(), current_task()->pid, 0,
+              (__s64)BPF_CORE_READ(work, func));
   return 0;
 }
 

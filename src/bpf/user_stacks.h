@@ -26,6 +26,23 @@ static __always_inline bool has_user_stack(struct task_struct* task) {
          !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
+struct stack_bounds {
+  __u64 start;
+  __u64 end;
+  bool is_top; /* Otherwise `end` is a guess. */
+};
+
+static __always_inline struct stack_bounds bounds_of_stack(struct task_struct* task,
+                                                           struct pt_regs* regs) {
+  /* Unwind tables go on naming the slot of a register that has been popped. */
+  const __u64 start = stack_pointer(regs) - RED_ZONE;
+  /* The first thread's stack ends below its arguments. libc keeps any other's own data on top. */
+  const __u64 first_top = task->mm->start_stack;
+  const __u64 top = first_top - start <= LS_USER_STACK_BYTES ? first_top : thread_pointer(task);
+  const bool is_top = top - start <= LS_USER_STACK_BYTES;
+  return (struct stack_bounds){start, is_top ? top : start + UNBOUNDED_STACK_BYTES, is_top};
+}
+
 /* Fills in the user side of a snapshot of the running thread, and returns the record's size. */
 static __always_inline __u64 fill_snapshot(struct ls_snapshot* snapshot, struct task_struct* task) {
   snapshot->visible_pid = 0;
@@ -38,15 +55,11 @@ static __always_inline __u64 fill_snapshot(struct ls_snapshot* snapshot, struct 
   struct pt_regs* regs = user_registers(task);
   copy_registers(snapshot->registers, regs);
 
-  /* Unwind tables go on naming the slot of a register that has been popped. */
-  const __u64 start = stack_pointer(regs) - RED_ZONE;
-  /* The first thread's stack ends below its arguments. libc keeps any other's own data on top. */
-  const __u64 first_top = task->mm->start_stack;
-  const __u64 top = first_top - start <= LS_USER_STACK_BYTES ? first_top : thread_pointer(task);
-  const bool bounded = top - start <= LS_USER_STACK_BYTES;
-  const __u64 end = bounded ? top : start + UNBOUNDED_STACK_BYTES;
+  const struct stack_bounds bounds = bounds_of_stack(task, regs);
+  const __u64 start = bounds.start;
+  const __u64 end = bounds.end;
   snapshot->address = start;
-  snapshot->top = first_top;
+  snapshot->top = task->mm->start_stack;
   snapshot->bytes = 0;
   /* By pages, since those of a large local array may never have been touched. */
   __u64 from = start;
@@ -58,7 +71,7 @@ static __always_inline __u64 fill_snapshot(struct ls_snapshot* snapshot, struct 
     char* copy = (char*)(snapshot + 1) + ((from - start) & (LS_USER_STACK_BYTES - 1));
     if (bpf_probe_read_user(copy, (size & (LS_PAGE - 1)) + 1, (void*)from) == 0) {
       snapshot->bytes = to - start;
-    } else if (!bounded && page != 0) {
+    } else if (!bounds.is_top && page != 0) {
       break;
     }
     from = to;

@@ -1,15 +1,25 @@
 #include "capture/kernel_features.h"
 
+#include <unistd.h>
+
 namespace latescope {
+namespace {
+
+constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
+
+}  // namespace
+
+bool KernelFeatures::are_readable() { return access(kKernelTypes, R_OK) == 0; }
 
 Result<KernelFeatures> KernelFeatures::read() {
   KernelFeatures features;
-  features.btf_.reset(btf__parse_raw("/sys/kernel/btf/vmlinux"));
+  features.btf_.reset(btf__parse_raw(kKernelTypes));
   const btf* types = features.btf_.get();
   if (types == nullptr) {
     return fail_errno(
         "recording needs a kernel built with CONFIG_DEBUG_INFO_BTF, and /sys mounted; "
-        "cannot read /sys/kernel/btf/vmlinux");
+        "cannot read {}",
+        kKernelTypes);
   }
   constexpr std::string_view kPrefix = "btf_trace_";
   for (uint32_t id = 1; id < btf__type_cnt(types); ++id) {

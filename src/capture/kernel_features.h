@@ -15,6 +15,7 @@ namespace latescope {
 
 class KernelFeatures {
  public:
+  static bool are_readable();
   static Result<KernelFeatures> read();
 
   bool has_tracepoint(std::string_view name) const { return tracepoints_.contains(name); }

@@ -1,8 +1,10 @@
 #include "capture/kernel_names.h"
 
+#include <arpa/inet.h>
 #include <seccomp.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -59,6 +61,23 @@ KernelNames::Interrupt KernelNames::look_up_interrupt(ls_irq_kind kind, uint64_t
     }
   }
   return {writer_.intern(name), kind};
+}
+
+StringId KernelNames::cgroup(const ls_cgroup& cgroup) {
+  const auto [entry, is_new] = cgroups_.try_emplace({cgroup.node, cgroup.id});
+  if (is_new) entry->second = writer_.intern(programs_.path_of(cgroup));
+  return entry->second;
+}
+
+StringId KernelNames::peer(const ls_reply& reply) {
+  const auto address = std::bit_cast<in6_addr>(reply.address);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (IN6_IS_ADDR_V4MAPPED(&address)) {
+    inet_ntop(AF_INET, &reply.address[3], text.data(), text.size());
+    return writer_.intern(fmt::format("{}:{}", text.data(), reply.head.small));
+  }
+  inet_ntop(AF_INET6, &address, text.data(), text.size());
+  return writer_.intern(fmt::format("[{}]:{}", text.data(), reply.head.small));
 }
 
 KernelNames::Code KernelNames::code_at(uint64_t address) {

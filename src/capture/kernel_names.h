@@ -36,6 +36,10 @@ class KernelNames {
   StringId softirq(uint16_t vector) const {
     return softirqs_[std::min<size_t>(vector, softirqs_.size() - 1)];
   }
+  StringId function(uint64_t address) { return interrupt(LS_IRQ_WORK, address).name; }
+  StringId cgroup(const ls_cgroup& cgroup);
+  // "127.0.0.1:80" or "[::1]:80".
+  StringId peer(const ls_reply& reply);
   // Of a waiting task, or taken within one of our programs.
   StackId stack(std::span<const __u64> return_addresses);
   // The first address is of the instruction that was interrupted.
@@ -58,6 +62,7 @@ class KernelNames {
   std::vector<StringId> softirqs_;
   absl::flat_hash_map<uint64_t, Code> code_;
   absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, StringId> cgroups_;
 };
 
 }  // namespace latescope

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 #include <cstdio>
 #include <cstring>
 #include <optional>
@@ -52,8 +53,8 @@ bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detai
   const std::string_view name = bpf_program__name(program);
   if (detail == Detail::kSamples) {
     // Marked programs announce themselves by a fault.
-    return is_one_of(name, {"on_sample", "name_address", "list_tasks", "on_fork", "on_exec",
-                            "on_exit", "on_rename", "on_user_fault"});
+    return is_one_of(name, {"on_sample", "name_address", "name_cgroup", "list_tasks", "on_fork",
+                            "on_exec", "on_exit", "on_rename", "on_user_fault"});
   }
   if (name == "copy_by_hook") return user_stacks == LS_USER_STACKS_BY_HOOK;
   if (name == "copy_by_ipi") return user_stacks == LS_USER_STACKS_BY_IPI;
@@ -73,6 +74,9 @@ std::optional<LossKind> loss_from_skipping(std::string_view program) {
   if (program.starts_with("send_")) return std::nullopt;  // bpf/interrupts.h says why.
   if (program.starts_with("copy_")) return LossKind::kUserStacks;
   if (program.starts_with("on_sys_")) return LossKind::kSyscalls;
+  if (program == "on_tcp_read") return LossKind::kReplies;
+  if (starts_with_one_of(program, {"on_signal", "on_work", "on_cgroup_move", "on_reclaim"}))
+    return LossKind::kContext;
   if (program.starts_with("on_softirq_")) return LossKind::kSoftirqs;
   if (program == "on_call" || program == "on_shootdown") return LossKind::kIpiSenders;
   for (const char* name : {"on_fork", "on_exec", "on_exit", "on_rename"}) {
@@ -105,6 +109,9 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   sizes[LS_RING_SAMPLE] =
       std::min(std::bit_ceil(main / 1024 * options.frequency), kLargestRing / 2);
   sizes[LS_RING_USER_STACK] = scheduler / 2;
+  sizes[LS_RING_REPLY] = scheduler / 16;
+  sizes[LS_RING_WORK] = sizes[LS_RING_RECLAIM] = sizes[LS_RING_CGROUP_RECLAIM] = scheduler / 64;
+  sizes[LS_RING_CGROUP] = sizes[LS_RING_SIGNAL] = sizes[LS_RING_NMI] = scheduler / 128;
   sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = calls;
 
   size_t offset = round_to_page(sizeof(ls_cpu));
@@ -121,9 +128,9 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
 Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions& options) {
   if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
   libbpf_set_print(keep_libbpf_warning);
-  // Reading them takes time, and the sampling programs are the same on every kernel.
-  LS_LET(features,
-         options.detail == Detail::kSamples ? Result<KernelFeatures>() : KernelFeatures::read());
+  // Reading them takes time, and the sampling programs are the same on every kernel that has BTF.
+  const bool skips_features = options.detail == Detail::kSamples && KernelFeatures::are_readable();
+  LS_LET(features, skips_features ? Result<KernelFeatures>() : KernelFeatures::read());
 
   auto self = std::make_unique<KernelPrograms>();
   LS_TRY(self->lay_out_rings(options));
@@ -180,31 +187,27 @@ Result<> KernelPrograms::attach() {
 }
 
 // Counters for a CPU, unlike those for a task, add nothing to a context switch.
-Result<> KernelPrograms::attach_to_counters(const char* program, const perf_event_attr& attributes,
-                                            const CpuSet& cpus, std::vector<Fd>& counters) const {
+Result<Fd> KernelPrograms::attach_to_counter(const char* program, const perf_event_attr& attributes,
+                                             int cpu) const {
   const int program_fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
-  std::vector<Fd> opened = std::exchange(counters, {});
-  for (const int cpu : members_of(cpus & cpus_that_are("online"))) {
-    // Periods differ by under 1%. In step, one CPU's sample would always delay a client just
-    // before another's looked at its server, and find it idle.
-    perf_event_attr own = attributes;
-    own.sample_period += static_cast<int64_t>(own.sample_period / 4000) * (cpu * 17 % 61 - 30);
-    LS_LET(counter, open_perf_event(own, -1, cpu));
-    if (ioctl(counter.get(), PERF_EVENT_IOC_SET_BPF, program_fd) != 0) {
-      return fail_errno("cannot attach to a counter");
-    }
-    opened.push_back(std::move(counter));
+  LS_LET(counter, open_perf_event(attributes, -1, cpu));
+  if (ioctl(counter.get(), PERF_EVENT_IOC_SET_BPF, program_fd) != 0) {
+    return fail_errno("cannot attach to a counter");
   }
-  counters = std::move(opened);
-  return {};
+  return std::move(counter);
 }
 
 Result<> KernelPrograms::count_fault_ends() {
   fault_counters_.clear();
-  for (const auto counter : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
-    LS_TRY(attach_to_counters("on_fault_end", counter_of(PERF_TYPE_SOFTWARE, counter, 1), ~CpuSet(),
-                              fault_counters_));
+  std::vector<Fd> opened;
+  for (const int cpu : members_of(cpus_that_are("online"))) {
+    for (const auto kind : {PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ}) {
+      LS_LET(counter,
+             attach_to_counter("on_fault_end", counter_of(PERF_TYPE_SOFTWARE, kind, 1), cpu));
+      opened.push_back(std::move(counter));
+    }
   }
+  fault_counters_ = std::move(opened);
   return {};
 }
 
@@ -212,10 +215,18 @@ Result<> KernelPrograms::count_fault_ends() {
 // many samples to whatever runs just after a sleep.
 Result<std::string> KernelPrograms::sample(const Sampling& sampling) {
   sample_counters_.clear();
-  const auto attach = [&](perf_type_id type, uint64_t counter, double nanos_each) {
+  const auto attach = [&](perf_type_id type, uint64_t kind, double nanos_each) -> Result<> {
     const auto period = static_cast<uint64_t>(kSecond / nanos_each) / sampling.frequency;
-    return attach_to_counters("on_sample", counter_of(type, counter, period), sampling.cpus,
-                              sample_counters_);
+    std::vector<Fd> opened;
+    for (const int cpu : members_of(sampling.cpus & cpus_that_are("online"))) {
+      // Periods differ by under 1%. In step, one CPU's sample would always delay a client just
+      // before another's looked at its server, and find it idle.
+      const uint64_t own = period + static_cast<int64_t>(period / 4000) * (cpu * 17 % 61 - 30);
+      LS_LET(counter, attach_to_counter("on_sample", counter_of(type, kind, own), cpu));
+      opened.push_back(std::move(counter));
+    }
+    sample_counters_ = std::move(opened);
+    return {};
   };
   if (attach(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, sampling.nanos_per_cycle))
     return "cycles";
@@ -234,29 +245,51 @@ void KernelPrograms::detach() {
   fault_counters_.clear();
 }
 
+template <class Argument>
+uint32_t KernelPrograms::run(const char* program, const Argument& argument) const {
+  bpf_test_run_opts options{};
+  options.sz = sizeof options;
+  options.ctx_in = &argument;
+  options.ctx_size_in = sizeof argument;
+  const int fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
+  return bpf_prog_test_run_opts(fd, &options) == 0 ? options.retval : 0;
+}
+
 std::string KernelPrograms::function_at(uint64_t address) const {
-  bpf_test_run_opts run{};
-  run.sz = sizeof run;
-  run.ctx_in = &address;
-  run.ctx_size_in = sizeof address;
-  if (bpf_prog_test_run_opts(
-          bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "name_address")), &run) !=
-      0)
-    return "";
+  if (run("name_address", address) == 0) return "";
   // It gives an address that it cannot name as a number, and a module's name after a space.
-  const std::string_view name = globals().function_name;
+  const std::string_view name = globals().name;
   return std::string(name.starts_with("0x") ? "" : name.substr(0, name.find_first_of(". ")));
 }
 
-Result<std::vector<ls_task>> KernelPrograms::list_tasks() const {
-  const Handle<bpf_link, bpf_link__destroy> link(bpf_program__attach_iter(
-      bpf_object__find_program_by_name(object_.get(), "list_tasks"), nullptr));
+std::string KernelPrograms::path_of(ls_cgroup cgroup) const {
+  std::string path;
+  for (; cgroup.node != 0 && path.size() < PATH_MAX && run("name_cgroup", cgroup) != 0;
+       cgroup = globals().parent_cgroup) {
+    if (globals().parent_cgroup.node == 0) return path.empty() ? "/" : path;
+    path.insert(0, std::string("/") + globals().name);
+  }
+  return "";
+}
+
+template <class Record>
+Result<std::vector<Record>> KernelPrograms::list(const char* program) const {
+  const Handle<bpf_link, bpf_link__destroy> link(
+      bpf_program__attach_iter(bpf_object__find_program_by_name(object_.get(), program), nullptr));
   const Fd iterator(link ? bpf_iter_create(bpf_link__fd(link.get())) : -1);
   if (!iterator) return refusal("list its tasks");
   LS_LET(bytes, read_all(iterator.get()));
-  std::vector<ls_task> tasks(bytes.size() / sizeof(ls_task));
-  std::memcpy(tasks.data(), bytes.data(), tasks.size() * sizeof(ls_task));
-  return tasks;
+  std::vector<Record> records(bytes.size() / sizeof(Record));
+  std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
+  return records;
+}
+
+Result<std::vector<ls_task>> KernelPrograms::list_tasks() const {
+  return list<ls_task>("list_tasks");
+}
+
+Result<std::vector<ls_waiting>> KernelPrograms::list_waits() const {
+  return detail_ == Detail::kSamples ? std::vector<ls_waiting>() : list<ls_waiting>("list_waits");
 }
 
 std::vector<std::pair<LossKind, uint64_t>> KernelPrograms::take_skipped_runs() {

@@ -50,8 +50,13 @@ class KernelPrograms {
   // Without a compiler's suffix such as ".isra.0" or ".cold"; empty if no function is there.
   std::string function_at(uint64_t address) const;
 
+  // From the root of its tree; empty if it is gone.
+  std::string path_of(ls_cgroup cgroup) const;
+
   // Every task in this PID namespace, now.
   Result<std::vector<ls_task>> list_tasks() const;
+  // Those that are blocked. None with Detail::kSamples.
+  Result<std::vector<ls_waiting>> list_waits() const;
 
   // How often the kernel has skipped a program because it was already running, since last asked.
   std::vector<std::pair<LossKind, uint64_t>> take_skipped_runs();
@@ -72,8 +77,13 @@ class KernelPrograms {
   };
 
   Result<> lay_out_rings(const KernelOptions& options);
-  Result<> attach_to_counters(const char* program, const perf_event_attr& attributes,
-                              const CpuSet& cpus, std::vector<Fd>& counters) const;
+  Result<Fd> attach_to_counter(const char* program, const perf_event_attr& attributes,
+                               int cpu) const;
+  // Returns the program's result, or 0 if it could not run.
+  template <class Argument>
+  uint32_t run(const char* program, const Argument& argument) const;
+  template <class Record>
+  Result<std::vector<Record>> list(const char* program) const;
 
   Handle<bpf_object, bpf_object__close> object_;
   Detail detail_{};

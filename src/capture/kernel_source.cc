@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "base/text.h"
+
 namespace latescope {
 namespace {
 
@@ -25,6 +27,19 @@ std::string_view text_of(const char (&text)[Size]) {
   return {text, strnlen(text, Size)};
 }
 
+// -1, for no limit, reads as the longest time.
+Nanos scheduler_setting(std::string_view name) {
+  const auto us =
+      whole_number<uint32_t>(read_setting(fmt::format("/proc/sys/kernel/sched_{}_us", name)));
+  return us ? *us * kMicrosecond : kForever;
+}
+
+Nanos kernel_tick() {
+  timespec resolution{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+  return resolution.tv_nsec;
+}
+
 }  // namespace
 
 KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, KernelNames& names,
@@ -33,7 +48,10 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, KernelN
       subjects_(subjects),
       names_(names),
       clock_offset_(clock_offset),
-      own_pid_(getpid()) {
+      own_pid_(getpid()),
+      tick_(kernel_tick()),
+      real_time_runtime_(scheduler_setting("rt_runtime")),
+      real_time_period_(scheduler_setting("rt_period")) {
   for (size_t cpu = 0; cpu < programs.cpu_count(); ++cpu) {
     for (int id = 0; id < LS_RING_SAMPLE; ++id) {
       rings_.push_back({RingReader(programs, static_cast<ls_ring_id>(id), cpu, clock_offset)});
@@ -49,6 +67,10 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, KernelN
              ev::Task{field(writer.intern(text_of(task.name))), task.process,
                       ev::Task::pack_ids(task.visible_pid, task.visible_tid), flags, task.birth,
                       task.priority});
+  if (task.head.tid == task.process) {
+    writer.add(ts, cpu, task.head.tid,
+               ev::TaskContext{task.parent_process, field(names_.cgroup(task.cgroup))});
+  }
   if ((flags & LS_TASK_SUBJECT) != 0) subjects_.add(task);
 }
 
@@ -62,8 +84,74 @@ void KernelSource::add_listed_tasks(TraceWriter& writer, const std::vector<ls_ta
   }
 }
 
-inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_record& record,
-                                    Nanos ts) {
+// What was read from the lock is stored only if it is the id of a subject's thread.
+void KernelSource::add_lock_wait(TraceWriter& writer, const ls_lock_wait& wait, uint16_t cpu) {
+  const Subjects::Thread* holder = subjects_.find(wait.own_namespace, wait.holder);
+  if (holder == nullptr) return;
+  writer.add(static_cast<Nanos>(wait.head.ts) + clock_offset_ - 1, cpu, wait.head.tid,
+             ev::LockWait{wait.head.small, holder->tid});
+}
+
+void KernelSource::add_open_wait(TraceWriter& writer, const ls_waiting& wait, Stacks stacks) {
+  if (wait.lock.head.small != LS_LOCK_NONE) add_lock_wait(writer, wait.lock, kNoCpu);
+  const KernelNames::Syscall call = names_.syscall(wait.head.small);
+  writer.add(static_cast<Nanos>(wait.head.ts) + clock_offset_, kNoCpu, wait.head.tid,
+             ev::Waiting{wait.state, field(call.name), call.names_object ? wait.object : 0,
+                         field(stacks.kernel), field(stacks.user)});
+}
+
+void KernelSource::add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu) {
+  const Nanos sent = static_cast<Nanos>(reply.sent) + clock_offset_;
+  const Nanos last_packet = static_cast<Nanos>(reply.last_packet) + clock_offset_;
+  // An older request may have had its reply, and data from before the last request is none.
+  if (sent < sink.start() || last_packet < sent || last_packet > ts ||
+      static_cast<int32_t>(reply.ticks) < 0)
+    return;
+  // The last packet may be a later one than the reply, such as our own delayed acknowledgement.
+  const bool is_exact = last_packet - sent <= (reply.ticks + 2) * tick_;
+  const Nanos waited = is_exact ? last_packet - sent : reply.ticks * tick_;
+  sink.writer().add(ts, cpu, reply.head.tid,
+                    ev::Reply{field(names_.peer(reply)), field(waited), field(ts - sent - waited),
+                              is_exact ? reply.cpu : kNoCpu, reply.count});
+}
+
+[[gnu::noinline]] void KernelSource::translate_rare(Sink& sink, const ls_record& record, Nanos ts,
+                                                    uint16_t cpu) {
+  const auto add = [&](const auto& fields) { sink.writer().add(ts, cpu, record.tid, fields); };
+  switch (record.type) {
+    case LS_LOCK_WAIT:
+      lock_waits_.emplace_back(as<ls_lock_wait>(record), cpu);
+      return;
+    case LS_THROTTLE: {
+      ls_throttle raw = as<ls_throttle>(record);
+      if (record.small == LS_LIMIT_REAL_TIME && raw.period == 0) {
+        raw.quota = real_time_runtime_;
+        raw.period = real_time_period_;
+      }
+      // A real-time limit that is off, or a deadline server's, is not what the group says.
+      const bool is_known = record.small != LS_LIMIT_REAL_TIME || raw.quota < raw.period;
+      return add(ev::Throttle{record.small, field(names_.cgroup(raw.cgroup)),
+                              is_known ? raw.quota : 0, is_known ? raw.period : 0});
+    }
+    case LS_STEAL:
+      return add(ev::Steal{as<ls_steal>(record).duration, as<ls_steal>(record).window});
+    case LS_SIGNAL:
+      return add(ev::Signal{field(as<ls_value>(record).value), record.small});
+    case LS_WORK:
+      return add(ev::Work{field(names_.function(as<ls_value>(record).value))});
+    case LS_RECLAIM:
+      return add(ev::Reclaim{field(as<ls_value>(record).value)});
+    case LS_LOCK_SPIN:
+      return add(ev::LockSpin{field(as<ls_value>(record).value)});
+    case LS_REPLY:
+      return add_reply(sink, as<ls_reply>(record), ts, cpu);
+    default:
+      return;
+  }
+}
+
+inline void KernelSource::translate(Sink& sink, Ring& ring, const ls_record& record, Nanos ts) {
+  TraceWriter& writer = sink.writer();
   const auto add = [&](const auto& fields) { writer.add(ts, ring.cpu, record.tid, fields); };
   const auto syscall = [&] { return field(names_.syscall(record.small).name); };
   const auto value = [&] { return field(as<ls_value>(record).value); };
@@ -122,7 +210,7 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
           names_.stack({as<ls_stack>(record).frames, record.words - sizeof record / 8});
       return;
     default:
-      return;
+      return translate_rare(sink, record, ts, ring.cpu);
   }
 }
 
@@ -145,7 +233,7 @@ inline void KernelSource::translate(TraceWriter& writer, Ring& ring, const ls_re
       if (ts > sink.end()) continue;
       // Stacks and descriptions are sent once, so they are needed from before the start too.
       if (ts >= sink.start() || record.type == LS_STACK || record.type == LS_TASK) [[likely]] {
-        translate(sink.writer(), ring, record, std::max(ts, sink.start()));
+        translate(sink, ring, record, std::max(ts, sink.start()));
       }
     }
     ring.release(position);
@@ -173,6 +261,8 @@ double KernelSource::drain(Sink& sink, Round round) {
     ring.report_losses(sink, round);
     fullest = std::max(fullest, static_cast<double>(waiting) / static_cast<double>(ring.size));
   }
+  for (const auto& [wait, cpu] : lock_waits_) add_lock_wait(sink.writer(), wait, cpu);
+  lock_waits_.clear();
   if (round != Round::kRoutine) check_rare_losses(sink);
   return fullest;
 }

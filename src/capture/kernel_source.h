@@ -18,6 +18,7 @@ class KernelSource : public Source {
 
   // Without the scheduler's events, only the subjects are of interest.
   void add_listed_tasks(TraceWriter& writer, const std::vector<ls_task>& tasks);
+  void add_open_wait(TraceWriter& writer, const ls_waiting& wait, Stacks stacks);
   double drain(Sink& sink, Round round) override;
 
  private:
@@ -29,7 +30,10 @@ class KernelSource : public Source {
 
   void add_task(TraceWriter& writer, const ls_task& task, Nanos ts, uint16_t cpu);
   uint64_t drain_ring(Sink& sink, Ring& ring, Round round);
-  void translate(TraceWriter& writer, Ring& ring, const ls_record& record, Nanos ts);
+  void translate(Sink& sink, Ring& ring, const ls_record& record, Nanos ts);
+  void translate_rare(Sink& sink, const ls_record& record, Nanos ts, uint16_t cpu);
+  void add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu);
+  void add_lock_wait(TraceWriter& writer, const ls_lock_wait& wait, uint16_t cpu);
   void check_rare_losses(Sink& sink);
 
   KernelPrograms& programs_;
@@ -38,6 +42,11 @@ class KernelSource : public Source {
   Nanos clock_offset_;
   uint32_t own_pid_;
   std::vector<Ring> rings_;
+  // Until all rings have been drained, since any may describe a holder.
+  std::vector<std::pair<ls_lock_wait, uint16_t>> lock_waits_;
+  Nanos tick_;
+  Nanos real_time_runtime_;
+  Nanos real_time_period_;
   Nanos checked_until_ = 0;
   uint64_t ringless_ = 0;
 };

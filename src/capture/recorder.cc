@@ -7,9 +7,11 @@
 
 #include "abi/marker_file.h"
 #include "base/text.h"
+#include "capture/counters.h"
 #include "capture/kernel_source.h"
 #include "capture/lifetime.h"
 #include "capture/marker_source.h"
+#include "capture/open_waits.h"
 #include "capture/selection.h"
 #include "capture/stack_source.h"
 
@@ -70,41 +72,6 @@ Result<std::vector<ls_task>> choose_subjects(KernelPrograms& programs, const Rec
   }
 }
 
-// The programs that hang on each CPU's counters, which a CPU loses by going offline.
-class Counters {
- public:
-  Counters(KernelPrograms& programs, const RecordOptions& options, CycleClock cycles)
-      : programs_(programs) {
-    cycles.calibrate();
-    sampling_ = {options.frequency, options.sample_isolated ? ~CpuSet() : ~isolated_cpus(),
-                 cycles.nanos_per_cycle()};
-  }
-
-  bool cpus_have_changed() const { return cpus_that_are("online") != online_; }
-
-  // Returns what a trace should say of its machine and how it was recorded.
-  TraceInfo attach() {
-    online_ = cpus_that_are("online");
-    TraceInfo info = describe_machine();
-    info["detail"] = kDetailNames.at(static_cast<size_t>(programs_.detail()));
-    info["fault_ends"] =
-        programs_.options().faults != 0 && programs_.count_fault_ends() ? "recorded" : "absent";
-    if (sampling_.frequency == 0) return info;
-    if (const auto clock = programs_.sample(sampling_)) {
-      info["sample_clock"] = *clock;
-      info["sample_period_ns"] = std::to_string(kSecond / sampling_.frequency);
-      info["unsampled_cpus"] =
-          fmt::to_string(fmt::join(members_of(online_ & ~sampling_.cpus), ","));
-    }
-    return info;
-  }
-
- private:
-  KernelPrograms& programs_;
-  Sampling sampling_;
-  CpuSet online_;
-};
-
 // The part of a recording during which events flow.
 class Session {
  public:
@@ -125,6 +92,7 @@ class Session {
     sink_.start_at(start);
     if (command != nullptr) stacks_.processes().expect(command->pid());
     kernel_.add_listed_tasks(sink_.writer(), tasks);
+    for (const ls_waiting& wait : list_waits()) kernel_.add_open_wait(sink_.writer(), wait, {});
     place_recorder();
     for (const ls_task& task : tasks) {
       if ((task.head.small & LS_TASK_SUBJECT) != 0 && task.head.tid == task.process) {
@@ -173,14 +141,26 @@ class Session {
     }
   }
 
-  void end(Nanos time) {
+  // Returns when it ended.
+  Nanos end() {
+    const std::vector<OpenWait> open =
+        copy_open_waits(list_waits(), programs_.options().all_subjects != 0);
+    const Nanos time = now();
     sink_.end_at(time);
     programs_.detach();
+    drain(Round::kRoutine);
+    for (const auto& [wait, stack] : open) {
+      kernel_.add_open_wait(
+          sink_.writer(), wait,
+          {names_.stack({wait.kernel_frames, wait.kernel_depth}),
+           stack.empty() ? StackId{} : stacks_.unwind_blocked(sink_, wait, stack)});
+    }
     drain(Round::kLast);
     sink_.writer().mark_complete(time);
     if (sink_.writer().is_dictionary_full()) {
       sink_.warn("the trace reached its limit of names and stacks, so later ones are missing");
     }
+    return time;
   }
 
   Sink& sink() { return sink_; }
@@ -197,6 +177,12 @@ class Session {
       fullest = std::max(fullest, source->drain(sink_, round));
     }
     return fullest;
+  }
+
+  std::vector<ls_waiting> list_waits() {
+    Result<std::vector<ls_waiting>> waits = programs_.list_waits();
+    if (!waits) sink_.warn(waits.error().message);
+    return std::move(waits).value_or(std::vector<ls_waiting>());
   }
 
   void watch_cpus() {
@@ -258,8 +244,11 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   LS_LET(markers, MarkerSource::create(*programs, subjects, cycles, clock_offset));
   if (handed_region) LS_TRY(markers->attach_handed(handed_region.get()));
   LS_TRY(programs->attach());
-  Counters counters(*programs, options, cycles);
-  TraceWriter writer(output.fd(), counters.attach());
+  Counters counters(*programs, options.frequency, options.sample_isolated, cycles);
+  TraceInfo info = describe_machine();
+  info["detail"] = kDetailNames.at(static_cast<size_t>(options.detail));
+  info.merge(counters.describe());
+  TraceWriter writer(output.fd(), info);
   const auto write_failure = [&] {
     return fmt::format("{}: {}", output.name(), writer.status().error().message);
   };
@@ -284,8 +273,7 @@ Result<Recording> record(const RecordOptions& options, OutputFile& output,
   const Result<> committed = output.commit();
   lifetime.end_at(now() + options.duration);
   if (committed) session.run(lifetime, on_progress);
-  const Nanos end = now();
-  session.end(end);
+  const Nanos end = session.end();
   if (!committed) {
     recording.error = committed.error();
   } else if (!writer.finish()) {

@@ -6,6 +6,7 @@ namespace {
 LossKind loss_from(ls_ring_id id) {
   switch (id) {
     case LS_RING_SCHED:
+    case LS_RING_NMI:
       return LossKind::kScheduler;
     case LS_RING_SOFTIRQ:
       return LossKind::kSoftirqs;
@@ -20,6 +21,14 @@ LossKind loss_from(ls_ring_id id) {
       return LossKind::kSamples;
     case LS_RING_USER_STACK:
       return LossKind::kUserStacks;
+    case LS_RING_CGROUP:
+    case LS_RING_SIGNAL:
+    case LS_RING_WORK:
+    case LS_RING_RECLAIM:
+    case LS_RING_CGROUP_RECLAIM:
+      return LossKind::kContext;
+    case LS_RING_REPLY:
+      return LossKind::kReplies;
     default:
       return LossKind::kTaskLife;
   }

@@ -38,28 +38,31 @@ Result<> StackSource::watch_cpus() {
   return {};
 }
 
-StackId StackSource::unwind_snapshot(Sink& sink, const ls_snapshot& snapshot) {
-  if (snapshot.visible_pid == 0) return {};
-  const Processes::Process& process = processes_.follow(snapshot.visible_pid, snapshot.visible_tid);
+template <class Record>
+StackId StackSource::unwind_copy(Sink& sink, const Record& thread, uint64_t address,
+                                 std::string_view bytes) {
+  if (thread.visible_pid == 0) return {};
+  const Processes::Process& process = processes_.follow(thread.visible_pid, thread.visible_tid);
   if (process.is_hidden) {
     sink.warn(
         "some subjects' user stacks are cut, since reading their mappings needs CAP_SYS_PTRACE");
   }
-  StackCopy copy{{},
-                 snapshot.address,
-                 {reinterpret_cast<const char*>(&snapshot + 1), snapshot.bytes},
-                 snapshot.top};
-  std::ranges::copy(snapshot.registers, copy.registers.begin());
+  StackCopy copy{{}, address, bytes, thread.top};
+  std::ranges::copy(thread.registers, copy.registers.begin());
   frames_.clear();
   // Without the feed, what we know of a process's mappings may be of an earlier program.
   const bool is_whole = !feed_.buffers().empty() && unwind(process.space, copy, frames_);
   places_.clear();
   for (const CodeAddress& code : frames_) {
-    places_.push_back(names_.place_of(
-        code, {process.image, snapshot.visible_tid, process.parent, snapshot.own_pid}));
+    places_.push_back(
+        names_.place_of(code, {process.image, thread.visible_tid, process.parent, thread.own_pid}));
   }
   if (!is_whole) places_.push_back(sink.writer().intern(Origin::kNote, kCutFrame));
   return sink.writer().intern(places_);
+}
+
+StackId StackSource::unwind_blocked(Sink& sink, const ls_waiting& wait, std::string_view bytes) {
+  return unwind_copy(sink, wait, wait.from, bytes);
 }
 
 void StackSource::add(Sink& sink, const Item& item) {
@@ -74,7 +77,8 @@ void StackSource::add(Sink& sink, const Item& item) {
     return;
   }
   const auto& snapshot = *reinterpret_cast<const ls_snapshot*>(item.record);
-  const StackId user = unwind_snapshot(sink, snapshot);
+  const StackId user = unwind_copy(sink, snapshot, snapshot.address,
+                                   {reinterpret_cast<const char*>(&snapshot + 1), snapshot.bytes});
   if (head.type == LS_SAMPLE) {
     const StackId kernel =
         kernel_names_.sampled_stack({snapshot.kernel_frames, snapshot.kernel_depth});

@@ -16,6 +16,8 @@ class StackSource : public Source {
   Result<> watch_cpus();
   Processes& processes() { return processes_; }
 
+  // `bytes` are those of its stack.
+  StackId unwind_blocked(Sink& sink, const ls_waiting& wait, std::string_view bytes);
   double drain(Sink& sink, Round round) override;
 
  private:
@@ -25,7 +27,9 @@ class StackSource : public Source {
   };
 
   void add(Sink& sink, const Item& item);
-  StackId unwind_snapshot(Sink& sink, const ls_snapshot& snapshot);
+  // `thread` is the kernel's record of it, with its ids and registers.
+  template <class Record>
+  StackId unwind_copy(Sink& sink, const Record& thread, uint64_t address, std::string_view bytes);
 
   KernelPrograms& programs_;
   KernelNames& kernel_names_;

@@ -1,4 +1,6 @@
 // The commands that read a file, run as users run them.
+#include <gmock/gmock.h>
+
 #include "report/json.h"
 #include "support/periodic.h"
 
@@ -53,6 +55,33 @@ TEST_F(Cli, JsonHasTheDocumentedFieldsAndIsValidWhateverTheNames) {
   EXPECT_EQ(cause.at("culprit").at("comm"), "=h) \"\x1b\ufffd<;");
   EXPECT_TRUE(cause.at("chain").is_array() && cause.at("stack").is_array());
   EXPECT_TRUE(finding.at("causes").at(1).at("culprit").is_null());
+  EXPECT_EQ(document.at("threads").at(0).at("budget").at("preempted"), 1'000'000);
+}
+
+TEST_F(Cli, FailOverHasAStatusOfItsOwnAndStillPrintsTheReport) {
+  const Outcome over = latescope({"explain", path_, "--fail-over", "1ms"});
+  EXPECT_EQ(over.status, 3);
+  EXPECT_THAT(over.out, HasSubstr("cycle took 1.02 ms"));
+  EXPECT_THAT(over.err, HasSubstr("1.02 ms is over the limit of 1.00 ms"));
+  EXPECT_EQ(latescope({"explain", path_, "--fail-over", "2ms"}).status, 0);
+  EXPECT_EQ(latescope({"explain", path_, "--fail-over", "soon"}).status, 2);
+  // A span that is always too long is no outlier, and fails all the same.
+  write_file(path_, Periodic().bytes());
+  EXPECT_EQ(latescope({"explain", path_, "--fail-over", "10us", "--json"}).status, 3);
+}
+
+TEST_F(Cli, ADiffSaysWhatChangedInASpansAndAThreadsBudget) {
+  const std::string earlier = scratch_ / "earlier.late";
+  write_file(earlier, Periodic().bytes());
+  const Json diff =
+      Json::parse(latescope({"explain", path_, "--diff", earlier, "--json"}).out).at("diff");
+  const Json& change = diff.at("spans").at(0).at("changes").at(0);
+  EXPECT_EQ(change.at("kind"), "preempted");
+  EXPECT_EQ(change.at("change_ns"), kMs / 51);
+  EXPECT_EQ(diff.at("threads").at(0).at("changes").at(0).at("kind"), "preempted");
+  EXPECT_THAT(latescope({"explain", earlier, "--diff", path_}).out,
+              AllOf(HasSubstr("19.6 us less preempted"), Not(HasSubstr("\x1b"))));
+  EXPECT_EQ(latescope({"explain", path_, "--diff", scratch_ / "none"}).status, 1);
 }
 
 TEST_F(Cli, EventsFilterByTypeAndTime) {

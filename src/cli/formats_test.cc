@@ -1,5 +1,6 @@
 // What flame and export write, as programs that we did not write read it.
 #include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
 #include <unistd.h>
 
 #include "support/periodic.h"

@@ -24,10 +24,10 @@ class PerfettoWriter {
       : trace_(trace),
         range_(range),
         fd_(fd),
-        model_(trace.dictionary(), 0, size_t{1} << 16),
+        model_(trace.dictionary(), {}, size_t{1} << 16),
         absences_(model_, [this](const Absence& absence) { add_flow(absence); }) {
     model_.on_occurrence([this](const Occurrence& span) {
-      if (span.is_async && span.end >= range_.from) add_async(span);
+      if (span.is_async() && span.end >= range_.from) add_async(span);
     });
   }
 

@@ -33,13 +33,14 @@ class SqliteWriter {
   SqliteWriter(const TraceReader& trace, TimeRange range)
       : trace_(trace),
         range_(range),
-        model_(trace.dictionary(), 0, size_t{1} << 16),
+        model_(trace.dictionary(), {}, size_t{1} << 16),
         absences_(model_, [this](const Absence& absence) { add_wait(absence); }) {
     for (const std::string& text : trace.dictionary().strings) texts_.push_back(printable(text));
     model_.on_occurrence([this](const Occurrence& span) {
-      if (span.kind != SubjectKind::kSpan || !overlaps(span.start, span.end)) return;
-      spans_.add(
-          {number(span.task), text(span.name), span.start, span.duration(), number(span.is_async)});
+      if (span.kind != SubjectKind::kSpan || span.is_open || !overlaps(span.start, span.end))
+        return;
+      spans_.add({number(span.task), text(span.name), span.start, span.duration(),
+                  number(span.is_async())});
     });
     for (size_t type = 1; type < kEventTypes; ++type) {
       if (has_own_table(static_cast<EventType>(type)))

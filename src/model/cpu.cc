@@ -5,6 +5,8 @@ namespace {
 
 // The kernel runs pending softirqs straight after a hard interrupt's handler.
 constexpr Nanos kInterruptTail = 20 * kMicrosecond;
+// It goes round again sooner still. Later than this, the task has sent another packet of its own.
+constexpr Nanos kSoftirqRepeat = 3 * kMicrosecond;
 // A send this old was served without an interrupt, by a CPU that was polling in idle.
 constexpr Nanos kOldestSend = 100 * kMillisecond;
 constexpr size_t kMaxQueued = 8;
@@ -47,13 +49,22 @@ void Cpu::run(Nanos ts, TaskId task, uint8_t priority) {
 
 void Cpu::irq(Nanos ts, Nanos end, uint8_t kind, StringId name, const Send& send) {
   advance(ts);
-  irq_end_ = next_return_ = interrupted_until_ = end;
+  // Only an NMI comes inside another interrupt, and a slight one is left as a part of that.
+  const bool is_nested = kind == LS_IRQ_NMI && irq_end_ != kForever;
+  if (is_nested && 2 * (end - ts) < irq_end_ - ts) return;
+  irq_end_ = next_return_ = end;
+  // These raise no softirq. One of them follows a long wait at once, to copy the thread's stack.
+  if (kind != LS_IRQ_WORK && kind != LS_IRQ_SHOOTDOWN && kind != LS_IRQ_RESCHEDULE &&
+      kind != LS_IRQ_NMI)
+    interrupted_until_ = end;
   lane.add({ts, task_, Activity::kIrq, kind, send.cpu, name, send.sender});
 }
 
 bool Cpu::softirq(Nanos ts, Nanos end, StringId name) {
   advance(ts);
-  const bool interrupts = ts - interrupted_until_ < kInterruptTail;
+  const bool is_repeat = softirq_.name == name && last_softirq_end_ == interrupted_until_;
+  const bool interrupts = ts - interrupted_until_ < (is_repeat ? kSoftirqRepeat : kInterruptTail);
+  last_softirq_end_ = end;
   if (interrupts) interrupted_until_ = end;
   irq_end_ = kForever;
   softirq_end_ = next_return_ = end;

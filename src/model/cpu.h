@@ -56,6 +56,7 @@ class Cpu {
   Send take_send(Nanos ts, StringId name);
 
   Lane<Slice> lane;
+  Lane<Since<uint32_t>> throttles;  // Each time that a Limit, by its number, took a task off it.
   // This CPU's last shootdown, on kernels that do not say where it went. Cleared by a switch.
   Send broadcast;
 
@@ -69,6 +70,7 @@ class Cpu {
   Nanos softirq_end_ = kForever;
   Nanos next_return_ = kForever;
   Nanos interrupted_until_ = -kForever;
+  Nanos last_softirq_end_ = 0;
   Slice softirq_;
   std::vector<Send> queued_;
 };

@@ -58,6 +58,12 @@ class Lane {
     return {later == entries_.begin() ? later : later - 1, entries_.end()};
   }
 
+  // The entry in force at `ts`; null if none had begun.
+  const Entry* at(Nanos ts) const {
+    const auto later = from(ts);
+    return later.empty() || later.front().start > ts ? nullptr : &later.front();
+  }
+
   // Those that start in [from, to].
   std::span<const Entry> within(Nanos from_ts, Nanos to_ts) const {
     if (empty() || back().start < from_ts) return {};

@@ -10,7 +10,8 @@ void Losses::add(LossKind kind, uint64_t count, Nanos from, Nanos to) {
   (kind == LossKind::kStacks ? stacks_skipped_ : events_) += count;
   if (kind == LossKind::kMarkers && count == 0) ++marker_gaps_;
   using enum LossKind;
-  for (const LossKind harmless : {kStacks, kMarkers, kSyscalls, kSamples, kUserStacks, kMappings}) {
+  for (const LossKind harmless :
+       {kStacks, kMarkers, kSyscalls, kSamples, kUserStacks, kMappings, kContext, kReplies}) {
     if (kind == harmless) return;
   }
   if (!gaps_.empty() && from <= gaps_.back().to) {

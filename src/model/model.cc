@@ -7,15 +7,19 @@
 namespace latescope {
 namespace {
 
-constexpr size_t kMaxCpus = 8192;  // The kernel's own limit.
 constexpr size_t kShortestLane = 64;
 constexpr Nanos kShortestReach = 5 * kMillisecond;
 constexpr size_t kEventsPerTrim = 8192;
+// The user stack of a wait has come by this long after it.
+constexpr Nanos kStackDelay = kMillisecond;
 
 }  // namespace
 
-Model::Model(const Dictionary& dictionary, Nanos reach, size_t budget)
-    : dictionary_(dictionary), reach_(reach), budget_(budget) {
+Model::Model(const Dictionary& dictionary, Hindsight hindsight, size_t budget)
+    : dictionary_(dictionary),
+      vocabulary_(dictionary),
+      hindsight_(std::move(hindsight)),
+      budget_(budget) {
   by_tid_[0] = &threads_.emplace_back();
 }
 
@@ -31,6 +35,16 @@ const Lane<Slice>& Model::cpu_lane(uint16_t cpu, Nanos ts) const {
   return cpus_[cpu].lane;
 }
 
+const Lane<Since<uint32_t>>& Model::throttles(uint16_t cpu) const {
+  static const Lane<Since<uint32_t>> kEmpty;
+  return cpu < cpus_.size() ? cpus_[cpu].throttles : kEmpty;
+}
+
+const Lane<Steal>& Model::steals(uint16_t cpu) const {
+  static const Lane<Steal> kEmpty;
+  return cpu < hindsight_.steals.size() ? hindsight_.steals[cpu] : kEmpty;
+}
+
 Model::Thread& Model::thread(uint32_t kernel_tid) {
   Current& recent = recent_[kernel_tid % recent_.size()];
   if (recent.tid != kernel_tid || recent.thread == nullptr) [[unlikely]] {
@@ -42,7 +56,7 @@ Model::Thread& Model::thread(uint32_t kernel_tid) {
 
 Model::Thread& Model::new_thread(uint32_t kernel_tid) {
   Thread& added = threads_.emplace_back();
-  added.id = static_cast<TaskId>(threads_.size() - 1);
+  added.id = added.leader = static_cast<TaskId>(threads_.size() - 1);
   by_tid_[kernel_tid] = &added;
   recent_[kernel_tid % recent_.size()] = {};
   with_history_.push_back(&added);
@@ -58,7 +72,8 @@ void Model::add(const Event& event) {
     case EventType::kSpanEnd:
     case EventType::kAsyncBegin:
     case EventType::kAsyncEnd: {
-      const Thread& marked = thread(event.tid);
+      Thread& marked = thread(event.tid);
+      if (event.type == EventType::kSpanBegin) marked.has_spans = true;
       if (const auto span = spans_.add(event, marked); span && marked.is_subject) report(*span);
       return;
     }
@@ -75,6 +90,8 @@ void Model::add(const Event& event) {
       return rename(thread(event.tid), event.ts, static_cast<StringId>(event.as<ev::Rename>().name),
                     false);
     default:
+      if (event.type > EventType::kUserStack) [[unlikely]]
+        return add_context(event);
       if (event.cpu >= cpus_.size()) [[unlikely]] {
         if (event.cpu >= kMaxCpus) return;
         cpus_.resize(event.cpu + 1);
@@ -107,22 +124,51 @@ void Model::add_cpu_event(const Event& event) {
   if (event.type == EventType::kFault) {
     current.faults.add({event.ts});
   } else if (event.type == EventType::kFaultEnd) {
-    if (!current.faults.empty() && current.faults.back().end == 0)
-      current.faults.back().end = event.ts;
+    if (current.faults.empty() || current.faults.back().end != 0) return;
+    current.faults.back().end = event.ts;
+    const Nanos reclaimed = current.reclaims.empty() ? 0 : current.reclaims.back().end;
+    current.totals.faults += std::max<Nanos>(
+        event.ts -
+            std::max({current.faults.back().start, current.timeline.back().start, reclaimed}),
+        0);
+  } else if (event.type == EventType::kSyscallEnter || event.type == EventType::kSyscallExit) {
+    if (current.is_subject) on_call(current, event);
   } else if (event.type == EventType::kFork) {
-    Thread& child = thread(event.as<ev::Fork>().child);
-    if (child.id == TaskId{} || &child == &current || child.forked_at != 0) return;
-    child.parent = current.id;
-    child.forked_at = event.ts;
-    if (child.kernel_pid != current.kernel_pid) current.children.push_back(child.id);
+    on_fork(current, event);
   } else if (event.type == EventType::kExec) {
     rename(current, event.ts, current.name_at(event.ts), true);
     current.exited_at = kForever;  // A thread that execs takes over the main thread's identity.
     spans_.forget(current);
+    settle_wait(current);
+    end_retries(current);
+    current.course = {};
+    current.has_spans = false;
   } else if (event.type == EventType::kExit) {
-    current.exited_at = event.ts;
-    spans_.forget(current);
+    on_exit(current, event.ts);
   }
+}
+
+void Model::on_fork(Thread& parent, const Event& event) {
+  Thread& child = thread(event.as<ev::Fork>().child);
+  if (child.id == TaskId{} || &child == &parent || child.forked_at != 0) return;
+  child.parent = parent.id;
+  child.forked_at = event.ts;
+  child.wakers.front() = {event.ts, parent.id};
+  if (child.kernel_pid == parent.kernel_pid) return;
+  parent.children.push_back(child.id);
+  threads_[static_cast<size_t>(parent.leader)].forks.add({event.ts, parent.id});
+}
+
+void Model::on_exit(Thread& thread, Nanos ts) {
+  // A thread that hung in a span until it was killed. What follows its wait is only its death.
+  const Nanos woken = thread.course.wait_is_in_span ? thread.course.wait_end : 0;
+  settle_wait(thread);
+  end_retries(thread);
+  if (const auto span = spans_.cut_short(thread, woken); span && span->duration() > 0)
+    report(*span);
+  thread.course = {};
+  thread.exited_at = ts;
+  spans_.forget(thread);
 }
 
 void Model::rename(Thread& thread, Nanos ts, StringId name, bool is_exec) {
@@ -139,6 +185,7 @@ void Model::on_task(const Event& event) {
   Thread& task = *described;
   task.birth = fields.birth;
   task.kernel_pid = fields.process;
+  if (task.kernel_pid != 0) task.leader = thread(task.kernel_pid).id;
   // The kernel takes a dead task's ids away before its last switch.
   if (fields.visible_tid() != 0) {
     task.pid = fields.visible_pid();
@@ -157,7 +204,11 @@ void Model::on_task(const Event& event) {
 }
 
 void Model::on_sample(const Event& event) {
-  if (event.tid != 0) thread(event.tid).samples.add({event.ts, event.as<ev::Sample>().stacks()});
+  if (event.tid == 0) return;
+  Thread& task = thread(event.tid);
+  const CpuSample& sample = task.samples.add({event.ts, event.as<ev::Sample>().stacks()});
+  if (handler_ && vocabulary_.place(sample.stacks.kernel) == KernelPlace::kSpin)
+    task.spins.add({event.ts});
 }
 
 void Model::on_user_stack(const Event& event) {
@@ -170,6 +221,7 @@ void Model::on_user_stack(const Event& event) {
              wait != nullptr && task.phase() != Phase::kBlocked) {
     wait->stacks.user = stack;
     wait->user_stack_is_inferred = fields.inferred != 0;
+    settle_wait(task);
   }
 }
 
@@ -192,27 +244,49 @@ void Model::on_loss(const Event& event) {
 }
 
 void Model::report(SubjectKind kind, const Thread& thread, Nanos start, Nanos end) {
-  if (thread.is_subject) report({kind, false, {}, thread.id, start, end, thread.is_real_time()});
+  if (thread.is_subject)
+    report({.kind = kind,
+            .is_real_time = thread.is_real_time(),
+            .task = thread.id,
+            .start = start,
+            .end = end});
 }
 
 void Model::report(const Occurrence& occurrence) {
   if (!handler_) return;
-  reach_ = std::max(reach_, now_ - occurrence.start);
+  const Nanos start = occurrence.kind == SubjectKind::kTurn ? occurrence.due : occurrence.start;
+  hindsight_.reach = std::max(hindsight_.reach, now_ - start);
   handler_(occurrence);
 }
 
 template <class Visit>
 void Model::for_each_lane(Visit visit) {
-  for (Cpu& cpu : cpus_) visit(cpu.lane);
+  for (Cpu& cpu : cpus_) {
+    visit(cpu.lane);
+    visit(cpu.throttles);
+  }
   for (Thread* thread : with_history_) {
     visit(thread->timeline);
     visit(thread->faults);
     visit(thread->samples);
+    // Few threads have these, and an empty one would only take a share of the budget.
+    if (!thread->reclaims.empty()) visit(thread->reclaims);
+    if (!thread->spins.empty()) visit(thread->spins);
+    if (!thread->replies.empty()) visit(thread->replies);
+    if (!thread->work.empty()) visit(thread->work);
+    if (!thread->forks.empty()) visit(thread->forks);
+    if (!thread->stop_senders.empty()) visit(thread->stop_senders);
   }
 }
 
 void Model::trim_history() {
-  const Nanos oldest = now_ - 2 * std::max(reach_, kShortestReach);
+  for (Thread* thread : with_history_) {
+    if (thread->phase() == Phase::kBlocked || thread->course.ran_at > now_ - kStackDelay) continue;
+    settle_wait(*thread);
+    end_retries(*thread);
+  }
+  const Nanos oldest = now_ - 2 * std::max(hindsight_.reach, kShortestReach);
+  locks_.forget_before(oldest);
   // No wait that is still of interest can lead to a task that died before the oldest time.
   std::erase_if(with_history_, [&](Thread* thread) {
     // In a trace of samples alone, there is no last switch.
@@ -223,6 +297,8 @@ void Model::trim_history() {
     thread->timeline = {};
     thread->faults = {};
     thread->samples = {};
+    thread->replies = {};
+    thread->course = {};
     return true;
   });
   std::vector<size_t> sizes;
@@ -230,7 +306,7 @@ void Model::trim_history() {
     lane.forget_before(oldest);
     sizes.push_back(lane.size());
   });
-  until_trim_ = std::max(std::min(kEventsPerTrim, budget_), 4 * sizes.size());
+  until_trim_ = std::max(std::min(kEventsPerTrim, budget_), 4 * (sizes.size() + locks_.size()));
   if (std::reduce(sizes.begin(), sizes.end()) > budget_ + budget_ / 2)
     enforce_budget(std::move(sizes));
 }

@@ -15,13 +15,15 @@ struct TimeRange {
   Nanos to = kForever;
 };
 
-// Calls visit(event) after the model has taken each, for as long as it returns true. Returns what
-// the trace is missing, as warnings.
-template <class Visit>
-Result<std::vector<std::string>> replay(const TraceReader& trace, Model& model, Visit visit) {
+// Calls preview(event) before the model takes each, and visit(event) after, for as long as that
+// returns true. Returns what the trace is missing, as warnings.
+template <class Visit, class Preview = std::identity>
+Result<std::vector<std::string>> replay(const TraceReader& trace, Model& model, Visit visit,
+                                        Preview preview = {}) {
   ReadAhead reader(trace);
   for (std::span<const Event> batch; !(batch = reader.next()).empty();) {
     for (const Event& event : batch) {
+      (void)preview(event);
       model.add(event);
       if (!visit(event)) return model.losses().describe(reader.finish().warnings());
     }

@@ -15,8 +15,9 @@ bool wants_cpu(Phase phase) { return phase == Phase::kRunnable || phase == Phase
 
 Segment& Model::enter(Thread& thread, Nanos ts, Phase phase, uint16_t cpu) {
   const Phase left = thread.phase();
-  if (left == Phase::kRunning) thread.running_ns += ts - thread.timeline.back().start;
-  if (wants_cpu(left)) thread.runnable_ns += ts - thread.timeline.back().start;
+  if (left == Phase::kRunning) thread.totals.running += ts - thread.timeline.back().start;
+  if (left == Phase::kRunnable) thread.totals.runnable += ts - thread.timeline.back().start;
+  if (left == Phase::kThrottled) thread.totals.throttled += ts - thread.timeline.back().start;
   Segment& segment = thread.timeline.begin(ts);
   segment.phase = phase;
   segment.cpu = cpu;
@@ -24,9 +25,11 @@ Segment& Model::enter(Thread& thread, Nanos ts, Phase phase, uint16_t cpu) {
 }
 
 void Model::start_running(Thread& thread, uint16_t cpu, uint32_t tid, Nanos ts) {
-  current_[cpu] = {tid, &thread};
+  current_[cpu] = {tid, &thread, ts};
   cpus_[cpu].run(ts, thread.id, thread.priority);
-  if (thread.id != TaskId{}) enter(thread, ts, Phase::kRunning, cpu);
+  if (thread.id == TaskId{}) return;
+  if (thread.course.wait_start != 0) end_wait(thread, ts);
+  enter(thread, ts, Phase::kRunning, cpu);
 }
 
 // The thread on the event's CPU. If the event disagrees with us, we have missed a switch.
@@ -44,20 +47,26 @@ Model::Thread& Model::running(const Event& event) {
 
 void Model::leave_cpu(Thread& prev, const Event& event) {
   const auto fields = event.as<ev::Switch>();
+  if (fields.state != LS_STATE_RUNNABLE) settle_wait(prev);
   Segment& segment = enter(prev, event.ts, Phase::kBlocked, event.cpu);
   segment.state = fields.state;
   segment.syscall = static_cast<StringId>(fields.syscall);
   segment.object = fields.object;
   if (fields.state == LS_STATE_RUNNABLE) segment.phase = Phase::kRunnable;
   if (fields.state == LS_STATE_DEAD) segment.phase = Phase::kDead;
+  prev.died_at = fields.state == LS_STATE_DEAD ? event.ts : kForever;
   // A deadline task yields to wait for its next period, which the kernel counts as throttling.
-  if (fields.state == LS_STATE_THROTTLED && dictionary_.text(segment.syscall) != "sched_yield") {
+  if (fields.state == LS_STATE_THROTTLED && vocabulary_.call(segment.syscall) != Call::kYield) {
     segment.phase = Phase::kThrottled;
+    segment.object = 0;
   }
   prev.ready_since = event.ts;
   prev.was_preempted = wants_cpu(segment.phase);
   prev.woken_from = kNoCpu;
   if (!prev.was_preempted) end_burst(prev);
+  if (segment.phase != Phase::kBlocked || !prev.is_subject) return;
+  note_holder(prev, segment);
+  begin_wait(prev, segment);
 }
 
 void Model::on_switch(const Event& event) {
@@ -74,6 +83,8 @@ void Model::on_switch(const Event& event) {
     if (last.phase == Phase::kBlocked && next.woken_while_running) last.phase = Phase::kRunnable;
     waited_for_cpu = wants_cpu(last.phase);
     if (waited_for_cpu) last.cpu = event.cpu;
+    if (last.phase == Phase::kRunnable && prev.id == TaskId{})
+      next.totals.idle_exit += event.ts - std::max(last.start, current_[event.cpu].since);
     if (Segment* wait = fields.next_stack != 0 ? Task::latest_wait(next) : nullptr) {
       wait->stacks.kernel = static_cast<StackId>(fields.next_stack);
     }
@@ -122,15 +133,21 @@ void Model::on_waking(const Event& event) {
   if (target.id == TaskId{} || phase == Phase::kRunning || wants_cpu(phase)) return;
 
   // It has been asleep since before the recording.
-  if (target.timeline.empty() && target.forked_at == 0) enter(target, start_, Phase::kBlocked);
+  if (target.timeline.empty() && target.forked_at == 0) {
+    const Segment& wait = enter(target, start_, Phase::kBlocked);
+    if (target.is_subject) begin_wait(target, wait);
+  }
   target.ready_since = event.ts;
   if (target.phase() == Phase::kBlocked) {
     describe_wakeup(target.timeline.back(), event);
+    note_waker(target, target.timeline.back(), event.ts);
     if (fields.timer_late != 0) {
       // A timer set for the past is not late by more than the thread has slept.
       const Nanos due =
           event.ts - static_cast<Nanos>(std::min<uint64_t>(fields.timer_late, event.ts));
-      target.ready_since = enter(target, due, Phase::kOverdue, event.cpu).start;
+      Segment& overdue = enter(target, due, Phase::kOverdue, event.cpu);
+      overdue.syscall = static_cast<StringId>(fields.syscall);
+      target.ready_since = overdue.start;
     }
   }
   enter(target, event.ts, fields.throttled != 0 ? Phase::kThrottled : Phase::kRunnable,
@@ -149,7 +166,8 @@ void Model::on_migrate(const Event& event) {
   if (std::exchange(target.woken_from, kNoCpu) == event.cpu && event.ts - last.start < kPlacement) {
     last.cpu = to_cpu;
   } else {
-    enter(target, event.ts, last.phase, to_cpu);
+    const uint64_t limit = last.object;
+    enter(target, event.ts, last.phase, to_cpu).object = limit;
   }
 }
 
@@ -159,8 +177,16 @@ void Model::on_irq(const Event& event) {
   const auto fields = event.as<ev::Irq>();
   const Nanos end = end_of(event, fields.duration);
   if (event.type == EventType::kSoftirq) {
-    if (!cpu.softirq(event.ts, end, static_cast<StringId>(event.as<ev::Softirq>().name))) return;
+    const auto name = static_cast<StringId>(event.as<ev::Softirq>().name);
+    current.totals.softirqs += end - event.ts;
+    if (!cpu.softirq(event.ts, end, name)) {
+      current.totals.own_softirqs += end - event.ts;
+      if (current.course.turn_start != 0 && vocabulary_.vector(name) == Vector::kNetwork)
+        note_output(current, event.ts);
+      return;
+    }
   } else {
+    current.totals.irqs.at(fields.kind <= LS_IRQ_NMI ? fields.kind : 0) += end - event.ts;
     const auto name = static_cast<StringId>(fields.name);
     Cpu::Send send;
     if (fields.kind == LS_IRQ_CALL || fields.kind == LS_IRQ_SHOOTDOWN)
@@ -204,11 +230,13 @@ void Model::end_burst(Thread& thread) {
 }
 
 void Model::finish(Nanos ts) {
+  now_ = std::max(now_, ts);
   for (Thread* thread : with_history_) {
     const Phase phase = thread->phase();
     if (phase == Phase::kRunning || wants_cpu(phase)) enter(*thread, ts, Phase::kUnknown);
     if (wants_cpu(phase)) end_wait_for_cpu(*thread, ts);
     end_burst(*thread);
+    if (thread->is_subject) finish_course(*thread, ts);
   }
 }
 

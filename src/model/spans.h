@@ -21,6 +21,9 @@ class Spans {
     return nest != nests_.end() && !nest->second.empty();
   }
 
+  // The innermost, as if it ended at `ts`. None if it looks left open by mistake.
+  std::optional<Occurrence> cut_short(const Task& task, Nanos ts) const;
+
   // After an exec, an exit or lost markers, an end would be paired with the wrong beginning.
   void forget(const Task& task);
   // For all threads, and also those spans that begin before `ts`.
@@ -32,6 +35,7 @@ class Spans {
   struct Open {
     StringId name;
     Nanos start;
+    bool is_leaked = false;  // Another of its name has begun inside it.
   };
 
   absl::flat_hash_map<TaskId, std::vector<Open>> nests_;

@@ -1,6 +1,7 @@
 // A thread: who it is, and what it was doing when.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/lane.h"
@@ -24,24 +25,71 @@ enum class Phase : uint8_t {
 struct Segment {
   Nanos start = 0;
   Phase phase = Phase::kUnknown;
+  uint8_t lock = LS_LOCK_NONE;
   uint16_t cpu = kNoCpu;
 
-  // The rest is for kBlocked.
+  // The rest is for kBlocked, but where it says otherwise.
   uint8_t state = LS_STATE_SLEEPING;
   bool woken = false;
   uint8_t wake_context = LS_CONTEXT_TASK;
-  bool user_stack_is_inferred = false;
-  StringId syscall{};
+  bool user_stack_is_inferred : 1 = false;
+  // These three are known only for subjects.
+  bool is_answer : 1 = false;  // Its waker had just been woken, or started, by this thread.
+  bool is_idle : 1 = false;
+  bool is_home : 1 = false;  // Where the thread's loop waits for work.
+  StringId syscall{};        // For kOverdue, that of the task under the timer.
   Stacks stacks{};
   TaskId waker{};  // None if the wakeup was not a task's doing.
   StringId waker_syscall{};
   StringId wake_source{};  // The interrupt or softirq.
-  uint64_t object = 0;
+  uint64_t object = 0;     // For kThrottled, the number of its Limit.
 };
 
-struct FaultInterval {
+// What a throttled task has used up.
+struct Limit {
+  uint8_t kind = LS_LIMIT_QUOTA;
+  StringId cgroup{};
+  Nanos quota = 0;
+  Nanos period = 0;  // 0 if the limit is not known.
+
+  auto operator<=>(const Limit&) const = default;
+};
+
+// A page fault, or a time spent reclaiming memory.
+struct Interval {
   Nanos start = 0;
   Nanos end = 0;  // 0 if no end was seen.
+};
+
+// Something that holds from `start` until the next of its kind.
+template <class Value>
+struct Since {
+  Nanos start = 0;
+  Value value{};
+};
+
+// The reply to a TCP request, which the thread read at `start`.
+struct Reply {
+  Nanos start = 0;
+  Nanos sent = 0;
+  Nanos arrived = 0;
+  StringId peer{};
+  TaskId sender{};  // If it came over loopback.
+};
+
+// A thread's time, other than in waits. The interrupts, faults, reclaim and steal are part of
+// `running`, and are known only for subjects.
+struct Totals {
+  Nanos running = 0;
+  Nanos runnable = 0;
+  Nanos throttled = 0;
+  Nanos idle_exit = 0;  // A part of `runnable`.
+  std::array<Nanos, LS_IRQ_NMI + 1> irqs{};
+  Nanos softirqs = 0;
+  Nanos own_softirqs = 0;  // A part of those.
+  Nanos faults = 0;
+  Nanos reclaim = 0;
+  Nanos steal = 0;
 };
 
 struct CpuSample {
@@ -67,21 +115,43 @@ struct Task {
   bool is_recorder = false;
   uint8_t priority = 121;  // As a trace stores it: the kernel's plus one, so lower is more urgent.
 
-  TaskId parent{};
+  TaskId leader{};               // The first thread of its process.
+  TaskId parent{};               // The thread that made it, if that was seen.
   std::vector<TaskId> children;  // Processes, not threads, in the order that they were forked.
   Nanos forked_at = 0;
   Nanos exited_at = kForever;
+  Nanos died_at = kForever;  // Its last switch, which comes a little later.
   Lane<NameChange> names;
 
   Lane<Segment> timeline;
-  Lane<FaultInterval> faults;
+  Lane<Interval> faults;
+  Lane<Interval> reclaims;
   Lane<CpuSample> samples;
-  Nanos running_ns = 0;
-  Nanos runnable_ns = 0;
+  Lane<Since<TaskId>> spins;  // When it was seen to spin on a kernel lock, and who held it.
+  Lane<Reply> replies;
+  Lane<Since<StringId>> work;  // The functions that a kernel worker runs.
+  Totals totals;
+  std::array<Since<TaskId>, 3> wakers{};  // The last few different ones, latest first.
+
+  // These hold for the whole process, and only its leader has them.
+  TaskId parent_process{};
+  Lane<Since<StringId>> cgroups;
+  Lane<Since<TaskId>> stop_senders;
+  Lane<Since<TaskId>> forks;  // By which of its threads.
+
+  bool has_spans = false;  // On its own stack, and so far.
+  Nanos in_turns = 0;      // The time in turns whose both ends were seen.
 
   bool is_real_time() const { return priority <= 100; }
   StringId name_at(Nanos ts) const {
     return names.empty() ? StringId{} : names.from(ts).front().name;
+  }
+  // When `other` last woke it; 0 if that was not lately.
+  Nanos woken_by(TaskId other) const {
+    for (const auto& [at, waker] : wakers) {
+      if (waker == other) return at;
+    }
+    return 0;
   }
   // The wait that the thread is in, or has last come back from.
   template <class Self>

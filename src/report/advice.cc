@@ -27,13 +27,35 @@ std::string advice_on_rival(const TaskInfo& rival, const std::string& victim) {
       name_of(rival), victim);
 }
 
+std::string advice_on_throttling(const std::optional<Throttle>& throttle) {
+  if (throttle && throttle->kind == LS_LIMIT_DEADLINE)
+    return "Raise its sched_runtime, or do less in each period.";
+  if (throttle && throttle->kind == LS_LIMIT_REAL_TIME)
+    return "Let the real-time threads of that CPU sleep more, or raise sched_rt_runtime_us.";
+  return "Raise the cgroup's quota (cpu.max, or cpu.cfs_quota_us), or allow it bursts "
+         "(cpu.max.burst).";
+}
+
 std::string advice_on_wait(const Cause& verdict) {
   const auto& chain = verdict.chain;
+  if (verdict.pattern == Pattern::kDeadlock)
+    return "Take the locks in one order everywhere. The stacks show where each thread waits.";
+  if (verdict.pattern == Pattern::kConvoy)
+    return "The lock is never free: hold it for less, split it, or run fewer threads.";
+  if (!chain.empty() && chain.back().kind == kThrottled)
+    return advice_on_throttling(verdict.throttle);
+  if (verdict.circumstance == Circumstance::kMmapLock ||
+      (verdict.circumstance == Circumstance::kSpinning && verdict.culprit)) {
+    return "Page faults and mmap calls wait while any thread forks or changes mappings. Start "
+           "programs "
+           "with posix_spawn, and keep buffers mapped.";
+  }
   if (chain.size() >= 2 && chain[chain.size() - 2].kind == kPreempted) {
     return advice_on_rival(chain.back().task, name_of(chain[chain.size() - 2].task)) +
            (verdict.kind == kLock ? " A priority-inheriting mutex also prevents this." : "");
   }
-  if (verdict.kind == kLock && verdict.culprit) {
+  if (verdict.kind == kLock && verdict.culprit &&
+      verdict.circumstance != Circumstance::kCondition) {
     return fmt::format("Shorten what {} does while others wait for it, or stop sharing that lock.",
                        name_of(*verdict.culprit));
   }
@@ -53,17 +75,31 @@ std::string advice_for(const Finding& finding) {
   const std::string victim = name_of(finding.task);
   switch (verdict.kind) {
     case kRunning:
+      if (verdict.forker) {
+        return "A fork copies the page tables, so it takes as long as the process is large. Use "
+               "posix_spawn or huge pages, or fork from a smaller process.";
+      }
+      if (finding.kind == SubjectKind::kTurn) {
+        return "Move that work off the loop, or split it. latescope flame with --from and --to "
+               "shows all that it ran.";
+      }
       if (!verdict.functions.empty()) {
         return "latescope flame with --span and --slow shows all that the slow occurrences ran.";
       }
-      return "Put spans inside this one to see which part grows. Time that a hypervisor or "
-             "firmware takes also reads as running.";
+      return "Put spans inside this one to see which part grows. Time that firmware takes, or a "
+             "hypervisor does not report, also reads as running.";
     case kPreempted:
       return verdict.culprit ? advice_on_rival(*verdict.culprit, victim)
                              : "Run fewer tasks on this CPU.";
     case kThrottled:
-      return "Raise the cgroup's cpu.max, or for a real-time thread let it sleep more (see "
-             "sched_rt_runtime_us).";
+      return advice_on_throttling(verdict.throttle);
+    case kSteal:
+      return "The host is short of CPUs: ask for dedicated ones, or move the machine.";
+    case kNmi:
+      return "Lower the rate of any profiler that uses hardware counters, or turn off the NMI "
+             "watchdog.";
+    case kIrqsOff:
+      return "Keep other work off this CPU (isolcpus, or a cpuset), or use a PREEMPT_RT kernel.";
     case kIrq:
     case kSoftirq:
       return fmt::format(
@@ -86,6 +122,7 @@ std::string advice_for(const Finding& finding) {
       return "It chose to wait this long: look for a sleep, a retry delay or a timeout on this "
              "path.";
     case kStopped:
+      if (verdict.culprit) return fmt::format("Find why {} stops it.", with_ids(*verdict.culprit));
       return "Look for who sends SIGSTOP, attaches a debugger or freezes its cgroup.";
     case kIdleExit:
       return "Keep the CPU out of deep idle states (/dev/cpu_dma_latency). In a virtual machine, "

@@ -37,7 +37,7 @@ class Printer {
     for (size_t i = 0; i < schema.field_count(); ++i)
       put_field(schema.fields[i], event, event.fields[i]);
     if (span != nullptr) {
-      if (!span->is_async)
+      if (!span->is_async())
         put_field({"name", FieldKind::kString}, event, static_cast<uint64_t>(span->name));
       put_field({"duration_ns"}, event, span->duration());
     }
@@ -161,10 +161,10 @@ Result<std::vector<std::string>> list_events(
     const TraceReader& trace, const EventListOptions& options,
     const std::function<Result<>(std::string_view)>& write) {
   // Only the present matters here, so little history is kept.
-  Model model(trace.dictionary(), 0, size_t{1} << 16);
+  Model model(trace.dictionary(), {}, size_t{1} << 16);
   std::optional<Occurrence> span;
   model.on_occurrence([&](const Occurrence& occurrence) {
-    if (occurrence.kind == SubjectKind::kSpan) span = occurrence;
+    if (occurrence.kind == SubjectKind::kSpan && !occurrence.is_open) span = occurrence;
   });
   Printer printer(trace, model, options.json);
   Result<> written;

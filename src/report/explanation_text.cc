@@ -1,33 +1,18 @@
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/text.h"
+#include "report/paragraph.h"
 #include "report/reports.h"
 #include "report/sentences.h"
 
 namespace latescope {
 namespace {
 
-constexpr size_t kWidth = 100;
 constexpr size_t kFramesShown = 12;
-constexpr std::string_view kIndent = "   ";
-
-// Breaks a paragraph into lines, each after the first indented as far as `lead`.
-std::string wrap(std::string_view lead, const std::string& paragraph) {
-  std::string text(lead);
-  size_t column = lead.size();
-  for (const absl::string_view word : absl::StrSplit(paragraph, ' ')) {
-    if (column > lead.size()) {
-      const bool fits = column + 1 + word.size() <= kWidth;
-      text += fits ? " " : "\n" + std::string(lead.size(), ' ');
-      column = fits ? column + 1 : lead.size();
-    }
-    text.append(word.data(), word.size());
-    column += word.size();
-  }
-  return text + '\n';
-}
+constexpr size_t kThreadsShown = 5;
 
 std::string shell_word(const std::string& text) {
   const std::string shown = printable(text.starts_with('-') ? "./" + text : text);
@@ -36,12 +21,6 @@ std::string shell_word(const std::string& text) {
            std::string_view("/._-+,").find(c) != std::string_view::npos;
   });
   return is_plain ? shown : "'" + absl::StrReplaceAll(shown, {{"'", "'\\''"}}) + "'";
-}
-
-std::string with_ids(const TaskInfo& task) {
-  if (task.tid == 0) return name_of(task) + " (outside this PID namespace)";
-  if (task.tid == task.pid) return fmt::format("{} (pid {})", name_of(task), task.pid);
-  return fmt::format("{} (pid {}, tid {})", name_of(task), task.pid, task.tid);
 }
 
 std::string offset(Nanos ns) { return fmt::format("{:.6f}s", static_cast<double>(ns) / kSecond); }
@@ -60,9 +39,10 @@ std::string budget_table(const Finding& finding) {
   for (const Cause& cause : finding.causes) {
     std::string note = detail_of(cause);
     if (cause.culprit) note = with_ids(*cause.culprit) + (note.empty() ? "" : ": ") + note;
-    const double share =
-        100 * static_cast<double>(cause.ns) / static_cast<double>(finding.duration);
-    text += row(name_of(cause.kind), format_duration(cause.ns), fmt::format("{:.0f}%", share),
+    if (cause.thread && cause.thread->tid != finding.task.tid)
+      note = "in " + name_of(*cause.thread) + (note.empty() ? "" : ", ") + note;
+    const double share = static_cast<double>(cause.ns) / static_cast<double>(finding.duration);
+    text += row(name_of(cause.kind), format_duration(cause.ns), percent_of(share),
                 cause.typical_ns == 0 ? "-" : format_duration(cause.typical_ns), note);
   }
   return text;
@@ -85,9 +65,22 @@ std::string stack_text(const TaskInfo& task, const std::vector<Frame>& stack) {
   return text;
 }
 
+std::string background_text(const Cause& verdict) {
+  if (!verdict.culprit || verdict.culprit->is_kernel) return "";
+  const auto& [process, parent, cgroup, work] = verdict.background;
+  std::vector<std::string> facts;
+  if (verdict.culprit->is_recorder) facts.emplace_back("is Latescope itself");
+  if (process && process->tid != verdict.culprit->tid && !process->comm.empty())
+    facts.push_back("is a thread of " + with_ids(*process));
+  if (parent && !parent->comm.empty()) facts.push_back("descends from " + with_ids(*parent));
+  if (cgroup.size() > 1) facts.push_back("runs in cgroup " + cgroup);
+  if (facts.empty()) return "";
+  return '\n' + wrap(kIndent, printable(verdict.culprit->comm + ' ' + format_list(facts) + '.'));
+}
+
 std::string chain_and_stack(const Finding& finding) {
   const Cause& verdict = finding.causes.front();
-  std::string text;
+  std::string text = background_text(verdict);
   if (!verdict.chain.empty()) text += fmt::format("\n{}Meanwhile, along the wait:\n", kIndent);
   for (const Hop& hop : verdict.chain) {
     text += fmt::format("{}  {:<13} {:>9}   {}\n", kIndent, name_of(hop.kind),
@@ -100,7 +93,7 @@ std::string chain_and_stack(const Finding& finding) {
                         printable(function.name), count_of(function.samples, "sample"));
   }
   if (verdict.kind != CauseKind::kTlbShootdown && verdict.kind != CauseKind::kIpi) {
-    text += stack_text(finding.task, verdict.stack);
+    text += stack_text(verdict.thread.value_or(finding.task), verdict.stack);
   }
   return verdict.culprit ? text + stack_text(*verdict.culprit, verdict.culprit_stack) : text;
 }
@@ -114,7 +107,7 @@ std::string finding_text(const Finding& finding, size_t number, Nanos trace_star
       printable(fmt::format(
           "{} of {} {} {} {} slow this way. The worst was {}{} into the trace.",
           format_count(finding.occurrences), count_of(finding.population, name_of(finding.kind)),
-          finding.is_async ? "ended by" : "of", with_ids(finding.task),
+          finding.variety == Variety::kAsync ? "ended by" : "of", with_ids(finding.task),
           finding.occurrences == 1 ? "was" : "were",
           finding.wall_start == 0 ? "" : "at " + format_wall_time(finding.wall_start) + ", ",
           offset(start))));
@@ -128,6 +121,47 @@ std::string finding_text(const Finding& finding, size_t number, Nanos trace_star
   return text;
 }
 
+// Those that lost the most time to others come first.
+std::string threads_text(const std::vector<ThreadBudget>& all) {
+  std::vector<const ThreadBudget*> threads;
+  for (const ThreadBudget& thread : all) {
+    if (thread.duration > 0) threads.push_back(&thread);
+  }
+  if (threads.empty()) return "";
+  std::ranges::stable_sort(threads, std::greater(), [](const ThreadBudget* thread) {
+    return thread->duration - thread->idle - thread->kinds[CauseKind::kUnexplained];
+  });
+  std::string text = threads.size() > kThreadsShown
+                         ? fmt::format("The time of the {} busiest threads:\n", kThreadsShown)
+                         : "The time of each thread:\n";
+  for (const ThreadBudget* thread : threads | std::views::take(kThreadsShown)) {
+    std::vector<std::pair<Nanos, std::string_view>> kinds{{thread->idle, kIdleName}};
+    for (size_t kind = 0; kind < kCauseNames.size(); ++kind)
+      kinds.emplace_back(thread->kinds.at(kind), kCauseNames.at(kind));
+    std::ranges::sort(kinds, std::greater());
+    std::vector<std::string> shares;
+    for (const auto& [ns, name] : kinds) {
+      const double share = static_cast<double>(ns) / static_cast<double>(thread->duration);
+      if (share >= 0.005) shares.push_back(fmt::format("{} {}", percent_of(share), name));
+    }
+    text += wrap(fmt::format("{}{:<15} {:>7} {:>9}   ", kIndent, printable(thread->task.comm),
+                             thread->task.tid, format_duration(thread->duration)),
+                 fmt::to_string(fmt::join(shares, ", ")));
+  }
+  return text + '\n';
+}
+
+std::string deadline_text(const DeadlineRecord& record) {
+  if (record.met + record.missed == 0)
+    return "No span or turn was seen to hold against the deadline.\n\n";
+  return wrap("", fmt::format(
+                      "{} of {} spans and turns missed the deadline of {}. The longest took {}.",
+                      record.missed == 0 ? "None" : format_count(record.missed),
+                      format_count(record.met + record.missed), format_duration(record.deadline),
+                      format_duration(record.worst))) +
+         '\n';
+}
+
 }  // namespace
 
 std::string explanation_text(const Explanation& explanation, const std::string& path) {
@@ -136,17 +170,21 @@ std::string explanation_text(const Explanation& explanation, const std::string& 
   for (const Finding& finding : explanation.findings) {
     text += finding_text(finding, ++number, explanation.start, path) + '\n';
   }
-  const auto [spans, wakeups, interruptions] = explanation.examined;
-  if (spans + wakeups + interruptions == 0) {
+  std::vector<std::string> examined;
+  for (size_t kind = 0; kind < kSubjectKinds; ++kind)
+    examined.push_back(count_of(explanation.examined.at(kind), kSubjectNames.at(kind)));
+  if (std::reduce(explanation.examined.begin(), explanation.examined.end()) == 0) {
     text += "Nothing to judge: no subject ended a span, woke or was interrupted in this time.\n\n";
   } else if (number + explanation.findings_omitted == 0) {
     text += "No stalls found.\n\n";
   }
+  if (explanation.deadline) text += deadline_text(*explanation.deadline);
+  text += threads_text(explanation.threads);
+  for (const std::string& note : notes_on(explanation)) text += wrap("", printable(note)) + '\n';
 
   std::string closing = fmt::format(
-      "Examined {}, {} and {} of {}, in {}{} ({}, {} lost).", count_of(spans, "span"),
-      count_of(wakeups, "wakeup"), count_of(interruptions, "interruption"),
-      count_of(explanation.threads, "thread"), format_duration(explanation.duration),
+      "Examined {} of {}, in {}{} ({}, {} lost).", format_list(examined),
+      count_of(explanation.threads.size(), "thread"), format_duration(explanation.duration),
       explanation.wall_start == 0 ? "" : " from " + format_wall_time(explanation.wall_start),
       count_of(explanation.events, "event"),
       explanation.lost_events == 0 ? "none" : format_count(explanation.lost_events));

@@ -3,12 +3,16 @@
 
 #include <string>
 
+#include "analysis/comparison.h"
 #include "analysis/finding.h"
 
 namespace latescope {
 
 // `path` is where the trace can be read again; empty if it was not kept.
 std::string explanation_text(const Explanation& explanation, const std::string& path);
-std::string explanation_json(const Explanation& explanation);
+std::string explanation_json(const Explanation& explanation,
+                             const Comparison* comparison = nullptr);
+// At most `top` spans, and as many threads.
+std::string comparison_text(const Comparison& comparison, size_t top);
 
 }  // namespace latescope

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "analysis/own_code.h"
+#include <set>
+
 #include "base/text.h"
+#include "model/own_code.h"
 
 namespace latescope {
 namespace {
@@ -33,7 +35,7 @@ std::string_view state_of(CauseKind kind) {
     case kRunning:
       return "running";
     case kPreempted:
-      return "kept off its CPU by";
+      return "waiting for a CPU";
     case kThrottled:
       return "throttled";
     case kLock:
@@ -54,6 +56,9 @@ std::string_view state_of(CauseKind kind) {
       return "stopped";
     case kIdleExit:
       return "waiting for its CPU to leave idle";
+    case kSteal:
+      return "held up by the hypervisor";
+    case kIrqsOff:
     case kUnexplained:
       return "held up by something unseen";
     default:
@@ -61,24 +66,70 @@ std::string_view state_of(CauseKind kind) {
   }
 }
 
+// What a hop did that leads to the next.
+std::string step_of(const Hop& hop) {
+  if (hop.kind == kPreempted) return "kept off its CPU by";
+  if (hop.kind == kStopped) return "stopped by";
+  if (is_interrupt(hop.kind)) return "interrupted by";
+  if (hop.kind == kLock) return "waiting in turn for";
+  return hop.peer.empty() ? "waiting for" : "waiting for a reply from";
+}
+
+std::string last_step_of(const Cause& cause, const Hop& hop) {
+  if (hop.kind == kThrottled && cause.throttle) return "throttled by " + describe(*cause.throttle);
+  if (hop.is_idle) return "idle, waiting for its next request";
+  if (!hop.peer.empty()) return "waiting for a reply from " + hop.peer;
+  if (hop.kind == kRunning && !cause.background.work.empty())
+    return "running " + cause.background.work;
+  return std::string(state_of(hop.kind));
+}
+
 // "holder, which was kept off its CPU by hog"
-std::string chain_clause(const std::vector<Hop>& chain) {
+std::string chain_clause(const Cause& cause) {
+  const std::vector<Hop>& chain = cause.chain;
   std::string text;
   for (size_t i = 0; i < chain.size(); ++i) {
-    const Hop& hop = chain[i];
-    text += name_of(hop.task);
-    if (i + 1 == chain.size()) {
-      if (i > 0 && chain[i - 1].kind == kPreempted) break;
-      text += fmt::format(", which was {}",
-                          hop.kind == kPreempted ? "waiting for a CPU" : state_of(hop.kind));
-    } else if (hop.kind == kPreempted) {
-      text += fmt::format(", which was {} ", state_of(hop.kind));
-    } else {
-      text += hop.kind == kTlbShootdown || hop.kind == kIpi ? ", which was interrupted by "
-                                                            : ", which was waiting for ";
+    text += name_of(chain[i].task);
+    const CauseKind before = i == 0 ? kLock : chain[i - 1].kind;
+    if (i + 1 != chain.size()) {
+      text += ", which was " + step_of(chain[i]) + ' ';
+    } else if (before != kPreempted && before != kStopped && !is_interrupt(before)) {
+      text += ", which was " + last_step_of(cause, chain[i]);
+      if (cause.culprit && !cause.started.empty())
+        text += " and starting " + format_list(cause.started);
     }
   }
   return text;
+}
+
+std::string lock_phrase(const Cause& cause, const Finding& finding) {
+  const std::string chain = chain_clause(cause);
+  switch (cause.pattern) {
+    case Pattern::kDeadlock: {
+      if (chain.empty()) return "went to a deadlock: it waits for a lock that it holds itself";
+      std::string text = "went to a deadlock: " + name_of(finding.task);
+      for (const Hop& hop : cause.chain) text += " waits for " + name_of(hop.task) + ", which";
+      return text + (cause.chain.size() == 1 ? " waits for it" : " closes the cycle");
+    }
+    case Pattern::kConvoy:
+      return fmt::format("went to a lock convoy: {} threads held one lock in turn{}", cause.holders,
+                         chain.empty() ? "" : ", and the longest was " + chain);
+    case Pattern::kPriorityInversion:
+      return "went to priority inversion: it waited for a lock held by " + chain;
+    default:
+      break;
+  }
+  if (cause.circumstance == Circumstance::kCondition || cause.lock == LS_LOCK_JOIN)
+    return "went to waiting on a futex" + (chain.empty() ? "" : " for " + chain);
+  if (cause.circumstance == Circumstance::kSpinning)
+    return chain.empty() ? "went to spinning on a kernel lock"
+                         : "went to spinning on the mmap lock, held by " + chain;
+  const char* lock = cause.circumstance == Circumstance::kMmapLock     ? "the mmap lock"
+                     : cause.circumstance == Circumstance::kKernelLock ? "a kernel lock"
+                     : is_one_of(cause.syscall, {"flock", "fcntl"})    ? "a file lock"
+                     : cause.lock == LS_LOCK_RWLOCK                    ? "a read-write lock"
+                                                                       : "a lock";
+  return fmt::format("went to waiting for {}{}", lock, chain.empty() ? "" : " held by " + chain);
 }
 
 std::string in_call(const Cause& cause) {
@@ -106,27 +157,33 @@ std::string unexplained_phrase(const Cause& cause) {
 }
 
 std::string running_phrase(const Cause& cause) {
-  if (cause.functions.empty()) return "went to running, with nothing seen in its way";
+  const std::string forking = cause.forker ? ", during which it forked" : "";
+  if (cause.functions.empty())
+    return "went to running" + (cause.forker ? forking : ", with nothing seen in its way");
   const std::string& name = cause.functions.front().name;
   const auto caller = std::find_if(
       std::ranges::find(cause.stack, name, &Frame::function), cause.stack.end(),
       [&](const Frame& frame) { return frame.function != name && is_own_code(frame); });
-  return "went to running, and the extra time was in " + name +
+  return "went to running" + forking + ", and the extra time was in " + name +
          (caller == cause.stack.end() ? "" : ", under " + caller->function);
 }
 
 // Follows an amount of time.
-std::string phrase_of(const Cause& cause) {
-  const std::string chain = chain_clause(cause.chain);
+std::string phrase_of(const Cause& cause, const Finding& finding) {
+  const std::string chain = chain_clause(cause);
   switch (cause.kind) {
     case kRunning:
       return running_phrase(cause);
     case kPreempted:
       return "went to waiting for a CPU" +
-             (cause.culprit ? " taken by " + name_of(*cause.culprit) + culprit_clause(cause, "")
+             (cause.culprit ? " taken by " + name_of(*cause.culprit) +
+                                  culprit_clause(cause, cause.background.work.empty()
+                                                            ? ""
+                                                            : "running " + cause.background.work)
                             : "");
     case kThrottled:
-      return "went to being throttled, having used up its share of the CPU";
+      return "went to being throttled" + (cause.throttle ? " by " + describe(*cause.throttle)
+                                                         : ", having used up its share of the CPU");
     case kIrq:
       return cause.source.empty() ? "went to timer and other interrupts"
                                   : "went to interrupts from " + cause.source;
@@ -137,28 +194,40 @@ std::string phrase_of(const Cause& cause) {
     case kIpi:
       return "went to inter-processor interrupts" + sent_by(cause);
     case kLock:
-      return fmt::format("went to waiting for a {}{}",
-                         cause.circumstance == Circumstance::kKernelLock ? "kernel lock" : "lock",
-                         chain.empty() ? "" : " released by " + chain);
+      return lock_phrase(cause, finding);
     case kIpc:
-      return "went to waiting" + in_call(cause) + (chain.empty() ? "" : " for " + chain);
+      return "went to waiting" + in_call(cause) +
+             (cause.circumstance == Circumstance::kWorkQueue ? " on the kernel's own work" : "") +
+             (chain.empty() ? "" : " for " + chain);
     case kNetwork:
+      if (cause.circumstance == Circumstance::kReply)
+        return "went to waiting for a reply from " + cause.source +
+               (chain.empty() ? "" : ", sent by " + chain);
       return "went to waiting" + in_call(cause) +
              (chain.empty() ? " for the network" : " for traffic from " + chain);
     case kDisk:
       return "went to waiting" + in_call(cause) + " for the disk";
     case kPageFault:
-      return cause.circumstance == Circumstance::kOnDisk
-                 ? "went to page faults that waited for the disk"
-                 : "went to page faults";
+      if (cause.circumstance == Circumstance::kOnDisk)
+        return "went to page faults that waited for the disk";
+      return "went to page faults" + (cause.forker ? ", after a fork by " + name_of(*cause.forker) +
+                                                         " had left its pages shared"
+                                                   : "");
     case kReclaim:
-      return "went to waiting for memory to be reclaimed";
+      return "went to reclaiming memory";
     case kSleep:
       return cause.circumstance == Circumstance::kTimedOut
                  ? "went to a wait" + in_call(cause) + " that timed out"
                  : "went to sleeping" + in_call(cause);
     case kStopped:
-      return "went to being stopped by a signal, a debugger or the freezer";
+      return "went to being stopped by " +
+             (cause.culprit ? name_of(*cause.culprit) : "a signal, a debugger or the freezer");
+    case kSteal:
+      return "went, it seems, to the hypervisor, which ran something else on its CPU";
+    case kNmi:
+      return "went to non-maskable interrupts, in " + cause.source;
+    case kIrqsOff:
+      return "went, it seems, to the kernel keeping interrupts off" + in_call(cause);
     case kIdleExit:
       return "went, it seems, to its CPU leaving idle";
     default:
@@ -166,83 +235,63 @@ std::string phrase_of(const Cause& cause) {
   }
 }
 
-std::string wait_detail(const Cause& cause) {
-  std::string text = cause.count == 0 ? "waited" : count_of(cause.count, "wait");
-  if (!cause.syscall.empty()) text += (cause.mixed ? ", mostly in " : " in ") + cause.syscall;
-  if (cause.syscall == "futex") {
-    text += fmt::format(" on {:#x}", cause.object);
-  } else if (cause.object != 0) {
-    text += fmt::format(" on fd {}", static_cast<int>(cause.object));
+std::string what_was_late(const Finding& finding) {
+  const std::string took =
+      (finding.began_before ? "at least " : "") + format_duration(finding.duration);
+  const std::string who = name_of(finding.task);
+  const char* verb = finding.is_open ? "had not ended after" : "took";
+  switch (finding.kind) {
+    case SubjectKind::kSpan:
+      return fmt::format("{} {} {}", finding.name, verb, took);
+    case SubjectKind::kWakeup:
+      return fmt::format("{} woke {} late", who, took);
+    case SubjectKind::kTurn:
+      return fmt::format("a turn of {} {} {}", who, verb, took);
+    case SubjectKind::kWait:
+      return fmt::format("{} {} {}", who, finding.is_open ? "was still waiting after" : "waited",
+                         took);
+    default:
+      return fmt::format("{} was interrupted for {}", who, took);
   }
-  if (const Frame* site = own_code_in(cause.stack)) {
-    text += (cause.user_stack_is_inferred ? ", it seems from " : ", from ") + describe(*site);
+}
+
+// What goes in brackets after that.
+std::string how_usual(const Finding& finding) {
+  std::string text =
+      finding.population == 1 ? "the only time" : "usually " + format_duration(finding.typical);
+  if (finding.deadline) text += "; the deadline is " + format_duration(*finding.deadline);
+  if (finding.chronic) {
+    text += finding.ailment == 0
+                ? "; this is chronic"
+                : fmt::format("; chronic: it spends {} of its time {}", percent_of(finding.ailment),
+                              state_of(finding.causes.front().kind));
   }
-  if (cause.waker) {
-    text += ", woken by " + name_of(*cause.waker);
-  } else if (cause.kind == kSleep) {
-    text += ", ended by a timer or a signal";
-  } else if (!cause.source.empty()) {
-    text += ", woken by " + cause.source;
-  }
-  if (cause.circumstance == Circumstance::kKernelLock)
-    text += "; that it was a kernel lock is inferred";
+  if (finding.period != 0) text += "; it recurs every " + format_duration(finding.period);
   return text;
 }
 
-std::string evidence_of(const Cause& cause) {
-  const char* mostly = cause.mixed ? "mostly " : "";
-  switch (cause.circumstance) {
-    case Circumstance::kOthers:
-      return "several others";
-    case Circumstance::kLostEvents:
-      return "events were lost";
-    case Circumstance::kNoHistory:
-      return "before the recording, or too far back";
-    case Circumstance::kBlocked:
-    case Circumstance::kTimedOut:
-    case Circumstance::kKernelLock:
-      return wait_detail(cause);
-    default:
-      break;
-  }
-  switch (cause.kind) {
-    case kPreempted:
-      return fmt::format("on CPU {}", cause.cpu);
-    case kThrottled:
-      return "over a cgroup's CPU quota or the real-time limit";
-    case kIrq:
-      return fmt::format("{}, {}{}", count_of(cause.count, "interrupt"), mostly,
-                         cause.source.empty() ? "the timer" : cause.source);
-    case kSoftirq:
-      return mostly + cause.source;
-    case kTlbShootdown:
-    case kIpi:
-      return count_of(cause.count, "interrupt") +
-             (cause.culprit ? fmt::format(" from CPU {}", cause.cpu) : "") +
-             (cause.kind == kIpi && !cause.source.empty()
-                  ? fmt::format(", {}to run {}", mostly, cause.source)
-                  : "");
-    case kPageFault:
-      return count_of(cause.count, "fault") +
-             (cause.circumstance == Circumstance::kOnDisk ? ", waiting for the disk" : "");
-    case kIdleExit:
-      return fmt::format(
-          "inferred: CPU {} was idle{}", cause.cpu,
-          cause.circumstance == Circumstance::kLateTimer ? " and its timer late" : "");
-    case kUnexplained:
-      return cause.circumstance == Circumstance::kLateSwitch
-                 ? fmt::format("CPU {} had preemption off, or was not running", cause.cpu)
-                 : fmt::format("the timer on CPU {} was late", cause.cpu);
-    default:
-      return "";
-  }
+std::string cause_in(const Change& change) {
+  return std::string(change.kind) + (change.culprit.empty() ? "" : " by " + change.culprit);
 }
 
 }  // namespace
 
-std::string_view name_of(SubjectKind kind) {
-  constexpr auto kNames = std::to_array<std::string_view>({"span", "wakeup", "interruption"});
-  return kNames.at(static_cast<size_t>(kind));
+std::string with_ids(const TaskInfo& task) {
+  if (task.tid == 0) return name_of(task) + " (outside this PID namespace)";
+  if (task.tid == task.pid) return fmt::format("{} (pid {})", name_of(task), task.pid);
+  return fmt::format("{} (pid {}, tid {})", name_of(task), task.pid, task.tid);
+}
+
+std::string percent_of(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string describe(const Throttle& throttle) {
+  std::string text = throttle.kind == LS_LIMIT_QUOTA       ? "the CPU quota"
+                     : throttle.kind == LS_LIMIT_REAL_TIME ? "the real-time limit"
+                                                           : "its SCHED_DEADLINE budget";
+  if (throttle.cgroup.size() > 1) text += " of cgroup " + throttle.cgroup;
+  if (throttle.period == 0) return text;
+  return fmt::format("{} ({} in each {})", text, format_duration(throttle.quota),
+                     format_duration(throttle.period));
 }
 
 std::string name_of(const TaskInfo& task) {
@@ -265,33 +314,62 @@ const Frame* own_code_in(const std::vector<Frame>& stack) {
 }
 
 std::string summary_of(const Finding& finding) {
-  const std::string took = format_duration(finding.duration);
-  std::string what = fmt::format("{} took {}", finding.name, took);
-  if (finding.kind == SubjectKind::kWakeup)
-    what = fmt::format("{} woke {} late", name_of(finding.task), took);
-  if (finding.kind == SubjectKind::kInterruption) {
-    what = fmt::format("{} was interrupted for {}", name_of(finding.task), took);
-  }
-  const std::string usually =
-      finding.population == 1 ? "the only time" : "usually " + format_duration(finding.typical);
   const Cause& verdict = finding.causes.front();
+  Nanos amount = verdict.ns;
   Nanos others = 0;
   for (const Cause& cause : finding.causes) {
-    if (&cause != &verdict && cause.kind == kPreempted && verdict.kind == kPreempted)
-      others += cause.ns;
+    if (&cause == &verdict || cause.kind != verdict.kind) continue;
+    if (cause.kind == kPreempted) others += cause.ns;
+    if (cause.pattern == Pattern::kConvoy && verdict.pattern == Pattern::kConvoy)
+      amount += cause.ns;
   }
-  return fmt::format(
-      "{} ({}{}): {} {}{}", what, usually, finding.chronic ? "; it is short of CPU all along" : "",
-      format_duration(verdict.ns), phrase_of(verdict),
-      others > verdict.ns / 4 ? fmt::format(", and {} to other tasks", format_duration(others))
-                              : "");
+  const bool is_elsewhere = verdict.thread && verdict.thread->tid != finding.task.tid;
+  return fmt::format("{} ({}): {}{} {}{}", what_was_late(finding), how_usual(finding),
+                     is_elsewhere ? "in " + name_of(*verdict.thread) + ", " : "",
+                     format_duration(amount), phrase_of(verdict, finding),
+                     others > verdict.ns / 4
+                         ? fmt::format(", and {} to other tasks", format_duration(others))
+                         : "");
 }
 
-std::string detail_of(const Cause& cause) {
-  std::string text = evidence_of(cause);
-  if (cause.inferred_ns > 0)
-    text += fmt::format("; {} of this is inferred", format_duration(cause.inferred_ns));
-  return text;
+std::string summary_of(const SpanComparison& span) {
+  if (span.before.count == 0) return span.name + " is only in the later trace";
+  if (span.after.count == 0) return span.name + " is only in the earlier trace";
+  const std::string text =
+      fmt::format("{} takes {} on average, and took {}", span.name,
+                  format_duration(span.after.mean), format_duration(span.before.mean));
+  if (span.changes.empty() || span.changes.front().difference() == 0) return text;
+  const Change& change = span.changes.front();
+  return fmt::format("{}: the greatest change is {} {} {}", text,
+                     format_duration(std::abs(change.difference())),
+                     change.difference() > 0 ? "more" : "less", cause_in(change));
+}
+
+std::string summary_of(const ThreadComparison& thread) {
+  if (thread.lived_before == 0) return thread.name + " is only in the later trace";
+  if (thread.lived_after == 0 || thread.changes.empty())
+    return thread.name + " is only in the earlier trace";
+  const Change& change = thread.changes.front();
+  const auto share = [](Nanos ns) { return percent_of(static_cast<double>(ns) / kSecond); };
+  return fmt::format("{} spends {} of its time on {}, and spent {}", thread.name,
+                     share(change.after), change.kind, share(change.before));
+}
+
+std::vector<std::string> notes_on(const Explanation& explanation) {
+  constexpr size_t kNamed = 3;
+  std::set<std::string> names;
+  for (const ThreadBudget& thread : explanation.threads) {
+    if (thread.hides_turns) names.insert(name_of(thread.task));
+  }
+  if (names.empty()) return {};
+  std::vector<std::string> shown(names.begin(), names.end());
+  if (shown.size() > kNamed + 1) {
+    shown.resize(kNamed);
+    shown.push_back(fmt::format("{} more", names.size() - kNamed));
+  }
+  return {format_list(shown) +
+          " ran for long without blocking, so turns could not all be told apart. For a loop that "
+          "polls, record with --detail full; for one that makes no system call, add spans."};
 }
 
 }  // namespace latescope

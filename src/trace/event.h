@@ -41,6 +41,16 @@ enum class EventType : uint8_t {
   kLoss,
   kSample,
   kUserStack,
+  kTaskContext,
+  kLockWait,
+  kWaiting,
+  kThrottle,
+  kSteal,
+  kSignal,
+  kWork,
+  kReply,
+  kReclaim,
+  kLockSpin,
   kEnd,
 };
 
@@ -74,6 +84,8 @@ enum class LossKind : uint8_t {
   kSamples,
   kUserStacks,
   kMappings,  // Without which user stacks may be cut.
+  kContext,   // Stop signals, work items, reclaim and moves between cgroups.
+  kReplies,
 };
 
 // In ev::Task::flags, above the LS_TASK_* bits.
@@ -173,6 +185,50 @@ struct Sample {
 struct UserStack {
   static constexpr EventType kType = EventType::kUserStack;
   uint64_t stack, occasion, inferred;
+};
+struct TaskContext {
+  static constexpr EventType kType = EventType::kTaskContext;
+  uint64_t parent, cgroup;
+};
+// Just before the thread blocks.
+struct LockWait {
+  static constexpr EventType kType = EventType::kLockWait;
+  uint64_t kind, holder;
+};
+// The thread is blocked as the recording begins or ends.
+struct Waiting {
+  static constexpr EventType kType = EventType::kWaiting;
+  uint64_t state, syscall, object, stack, user_stack;
+};
+struct Throttle {
+  static constexpr EventType kType = EventType::kThrottle;
+  uint64_t limit, cgroup, quota, period;
+};
+struct Steal {
+  static constexpr EventType kType = EventType::kSteal;
+  uint64_t duration, window;
+};
+struct Signal {
+  static constexpr EventType kType = EventType::kSignal;
+  uint64_t target, number;
+};
+struct Work {
+  static constexpr EventType kType = EventType::kWork;
+  uint64_t function;
+};
+// The thread reads a reply, which came `waited` after its request and then lay `unread`.
+struct Reply {
+  static constexpr EventType kType = EventType::kReply;
+  uint64_t peer, waited, unread, from_cpu, count;
+};
+struct Reclaim {
+  static constexpr EventType kType = EventType::kReclaim;
+  uint64_t duration;
+};
+// A tick finds the thread spinning on its process's mmap lock.
+struct LockSpin {
+  static constexpr EventType kType = EventType::kLockSpin;
+  uint64_t holder;
 };
 
 }  // namespace ev

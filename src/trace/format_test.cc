@@ -175,7 +175,7 @@ TEST(Format, KeepsNamesStacksFactsAndDates) {
 // Every released version of the format has a file in tests/fixtures, which is never rewritten.
 // Each is of the test programs, recorded in the guest.
 TEST(Format, OpensVersion1Whole) {
-  const TraceReader trace = must(TraceReader::open(FIXTURES "/v1.late"));
+  const TraceReader trace = must(open_path(FIXTURES "/v1.late"));
   const Reading reading = read_all_events(trace);
   EXPECT_THAT(reading.warnings, ::testing::IsEmpty());
   uint64_t digest = 0;

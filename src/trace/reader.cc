@@ -40,12 +40,6 @@ Place read_place(ByteReader& bytes) {
 
 }  // namespace
 
-Result<TraceReader> TraceReader::open(const std::string& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer before we could refuse it.
-  LS_LET(fd, Fd::open(path, O_RDONLY | O_NONBLOCK));
-  return open(std::move(fd), path);
-}
-
 Result<TraceReader> TraceReader::open(Fd fd, const std::string& name) {
   LS_LET(file, BlockFile::open(std::move(fd), name));
   if (file.blocks().empty()) return fail("{} is cut short or damaged: it has no whole block", name);

@@ -11,7 +11,6 @@ namespace latescope {
 
 class TraceReader {
  public:
-  static Result<TraceReader> open(const std::string& path);
   static Result<TraceReader> open(Fd fd, const std::string& name);
 
   const std::string& name() const { return name_; }

@@ -12,10 +12,13 @@ constexpr auto kStateNames = std::to_array<std::string_view>(
     {"runnable", "throttled", "sleeping", "uninterruptible", "io_wait", "idle", "stopped", "dead"});
 constexpr auto kContextNames = std::to_array<std::string_view>({"task", "softirq", "irq", "timer"});
 constexpr auto kIrqKindNames = std::to_array<std::string_view>(
-    {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform"});
+    {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform", "nmi"});
 constexpr auto kLossNames = std::to_array<std::string_view>(
     {"scheduler", "softirqs", "ipi_senders", "fault_ends", "syscalls", "task_life", "markers",
-     "stacks", "damage", "samples", "user_stacks", "mappings"});
+     "stacks", "damage", "samples", "user_stacks", "mappings", "context", "replies"});
+constexpr auto kLockNames =
+    std::to_array<std::string_view>({"none", "mutex", "pi_mutex", "rwlock", "join"});
+constexpr auto kLimitNames = std::to_array<std::string_view>({"quota", "real_time", "deadline"});
 constexpr auto kOccasionNames = std::to_array<std::string_view>({"wait", "ipi_send"});
 
 // By vector.
@@ -56,6 +59,17 @@ constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
       {"loss", {{{"count"}, {"duration_ns"}, {"kind", kChoice, kLossNames}}}},
       {"sample", {{{"stack", kStack}, {"user_stack", kStack}, {"count"}}}},
       {"user_stack", {{{"stack", kStack}, {"occasion", kChoice, kOccasionNames}, {"inferred", kFlag}}}},
+      {"task_context", {{{"parent", kTask}, {"cgroup", kString}}}},
+      {"lock_wait", {{{"kind", kChoice, kLockNames}, {"holder", kTask}}}},
+      {"waiting", {{{"state", kChoice, kStateNames}, {"syscall", kString}, {"object", kAddress},
+                    {"stack", kStack}, {"user_stack", kStack}}}},
+      {"throttle", {{{"limit_kind", kChoice, kLimitNames}, {"cgroup", kString}, {"quota_ns"}, {"period_ns"}}}},
+      {"steal", {{{"duration_ns"}, {"window_ns"}}}},
+      {"signal", {{{"target", kTask}, {"number"}}}},
+      {"work", {{{"function", kString}}}},
+      {"reply", {{{"peer", kString}, {"waited_ns"}, {"unread_ns"}, {"from_cpu", kCpu}, {"count"}}}},
+      {"reclaim", {{{"duration_ns"}}}},
+      {"lock_spin", {{{"holder", kTask}}}},
   }};
   // clang-format on
 }();

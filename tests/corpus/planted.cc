@@ -5,7 +5,7 @@ int main(int argc, char** argv) {
   for (const auto& scenario : latescope::corpus::scenarios()) {
     if (argc == 1) fmt::print("{}\n", scenario.name);
     if (argc == 1 || scenario.name != argv[1]) continue;
-    latescope::corpus::Stage stage(scenario.marked);
+    latescope::corpus::Stage stage(scenario.marking == latescope::corpus::kMarked);
     scenario.play(stage);
     return 0;
   }

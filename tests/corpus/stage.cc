@@ -3,6 +3,9 @@
 #include <arpa/inet.h>
 #include <latescope.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -13,20 +16,33 @@
 namespace latescope::corpus {
 namespace {
 
-constexpr int kCycles = 120;
-constexpr int kCyclesPerFault = 30;
+constexpr size_t kPageBytes = 4096;
 constexpr unsigned kLongestLife = 120;
-
-void require(bool worked, const char* what) {
-  if (!worked) throw std::system_error(errno, std::generic_category(), what);
-}
 
 Channel channel_of(int made, const std::array<int, 2>& ends) {
   require(made == 0, "channel");
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+// The socket that is bound, and one that is connected to it.
+Channel connect_to_self(int type) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  Channel ends{Fd(socket(AF_INET, type, 0)), Fd(socket(AF_INET, type, 0))};
+  require(bind(ends.from.get(), generic, size) == 0 &&
+              (type != SOCK_STREAM || listen(ends.from.get(), 1) == 0) &&
+              getsockname(ends.from.get(), generic, &size) == 0 &&
+              connect(ends.to.get(), generic, size) == 0,
+          "connect");
+  return ends;
+}
+
 }  // namespace
+
+void require(bool worked, const char* what) {
+  if (!worked) throw std::system_error(errno, std::generic_category(), what);
+}
 
 void take_seat(const Seat& seat) {
   testing::pin_to(seat.cpu);
@@ -57,25 +73,52 @@ Channel Channel::unix_socket() {
 }
 
 Channel Channel::tcp() {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  const Fd listener(socket(AF_INET, SOCK_STREAM, 0));
-  Fd client(socket(AF_INET, SOCK_STREAM, 0));
+  Channel ends = connect_to_self(SOCK_STREAM);
+  ends.from = Fd(accept(ends.from.get(), nullptr, nullptr));
   const int on = 1;
-  require(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 1) == 0 &&
-              getsockname(listener.get(), generic, &size) == 0 &&
-              connect(client.get(), generic, size) == 0 &&
-              setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0,
-          "connect");
-  return {Fd(accept(listener.get(), nullptr, nullptr)), std::move(client)};
+  for (const Fd* end : {&ends.from, &ends.to})
+    require(setsockopt(end->get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "setsockopt");
+  return ends;
 }
 
-void Channel::send() const { require(write(to.get(), "", 1) == 1, "write"); }
+Channel Channel::udp() { return connect_to_self(SOCK_DGRAM); }
 
-void Channel::receive() const {
-  char byte = 0;
-  require(TEMP_FAILURE_RETRY(read(from.get(), &byte, 1)) == 1, "read");
+Channel Channel::event() {
+  const int counter = eventfd(0, EFD_SEMAPHORE);
+  return channel_of(counter < 0 ? -1 : 0, {counter, dup(counter)});
+}
+
+void send_on(const Fd& end) {
+  const uint64_t one = 1;
+  require(write(end.get(), &one, sizeof one) == sizeof one, "write");
+}
+
+void receive_on(const Fd& end) {
+  uint64_t message = 0;
+  require(TEMP_FAILURE_RETRY(read(end.get(), &message, sizeof message)) == sizeof message, "read");
+}
+
+void event_loop(const std::vector<int>& descriptors, const std::function<bool(size_t)>& serve) {
+  const Fd loop(epoll_create1(0));
+  for (size_t i = 0; i < descriptors.size(); ++i) {
+    epoll_event interest{EPOLLIN, {.u64 = i}};
+    require(epoll_ctl(loop.get(), EPOLL_CTL_ADD, descriptors[i], &interest) == 0, "epoll_ctl");
+  }
+  for (epoll_event ready{}; epoll_wait(loop.get(), &ready, 1, -1) != 1 || serve(ready.data.u64);) {
+  }
+}
+
+Pages::Pages(size_t count)
+    : size_(count * kPageBytes),
+      mapping_(static_cast<char*>(mmap(nullptr, size_, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)),
+               [size = size_](char* start) { munmap(start, size); }) {
+  require(mapping_.get() != MAP_FAILED, "mmap");
+  if (count > 1) madvise(mapping_.get(), size_, MADV_NOHUGEPAGE);
+}
+
+void Pages::touch() const {
+  for (size_t at = 0; at < size_; at += kPageBytes) ++bytes()[at];
 }
 
 Stage::Stage(bool marked)
@@ -119,25 +162,64 @@ Action Stage::helper_process(const Seat& seat, const Action& action) {
   return [&cue] { cue.send(); };
 }
 
-void Stage::cycles(const Action& during, const Action& before, int priority) {
-  std::atomic<bool> done = false;
+void Stage::bystander_process(int cpu) {
+  has_bystander_ = true;
+  helper_process({"bystander", cpu}, [] {
+    while (true) work(100 * kMicrosecond);
+  })();
+}
+
+void Stage::span(const Action& action) const {
+  if (marked_) LATESCOPE_BEGIN("cycle");
+  action();
+  if (marked_) LATESCOPE_END();
+}
+
+void Stage::one_cycle(const Action& during) const {
+  nap(kMillisecond);
+  span([&] {
+    work(50 * kMicrosecond);
+    if (during) during();
+  });
+}
+
+void Stage::as_victim(int priority, const std::function<bool(int)>& cycle) const {
+  std::atomic<bool> done = has_bystander_;
   const std::jthread bystander([&] {
     take_seat({"bystander", priority > 0 ? near : far});
     while (!done) work(100 * kMicrosecond);
   });
   std::jthread([&] {
     take_seat({"victim", near, priority});
-    for (int cycle = 1; cycle <= kCycles; ++cycle) {
-      const bool planted = cycle % kCyclesPerFault == kCyclesPerFault / 2;
-      if (planted && before) before();
-      nap(kMillisecond);
-      if (marked_) LATESCOPE_BEGIN("cycle");
-      work(50 * kMicrosecond);
-      if (planted && during) during();
-      if (marked_) LATESCOPE_END();
-    }
+    for (int number = 1; cycle(number);) ++number;
   }).join();
   done = true;
+}
+
+void Stage::cycles(const Action& during, const Action& before, int priority) {
+  const Action nothing;
+  as_victim(priority, [&](int cycle) {
+    if (is_planted(cycle) && before) before();
+    one_cycle(is_planted(cycle) ? during : nothing);
+    return cycle < kCycles;
+  });
+}
+
+void Stage::cycles_after(const Seat& seat, const Action& set_up, const Action& during) {
+  std::atomic<bool> is_ready = false;
+  const Action cue = helper(seat, [&] {
+    set_up();
+    is_ready = true;
+  });
+  const Action nothing;
+  int left = 3;
+  cue();
+  as_victim(kVictimPriority, [&](int cycle) {
+    const bool is_due = cycle > kCycles / 4 && is_ready.exchange(false);
+    one_cycle(is_due ? during : nothing);
+    if (is_due && --left != 0) cue();
+    return left != 0;
+  });
 }
 
 }  // namespace latescope::corpus

@@ -6,6 +6,7 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "report/json.h"
 #include "support/recorder.h"
 
@@ -117,6 +118,18 @@ inline std::vector<std::string> verdicts(const Json& explanation, const std::str
     }
   }
   return list;
+}
+
+// The findings whose verdict is a wait of at least this long, which no hiccup of the machine makes.
+inline std::vector<std::string> waits_longer_than(const Json& explanation, Nanos least) {
+  std::vector<std::string> summaries;
+  for (const Json& finding : explanation.at("findings")) {
+    const Json& verdict = finding.at("causes").at(0);
+    if (verdict.at("ns") >= least &&
+        is_one_of(verdict.value("kind", ""), {"lock", "ipc", "network", "sleep"}))
+      summaries.push_back(finding.at("summary"));
+  }
+  return summaries;
 }
 
 }  // namespace latescope::testing

@@ -15,11 +15,20 @@ class Planted : public Live, public ::testing::WithParamInterface<corpus::Scenar
 
 TEST_P(Planted, IsNamed) {
   const corpus::Scenario& scenario = GetParam();
+  if (const std::string obstacle = scenario.obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
   record({"--", built("tests/corpus/planted"), scenario.name});
+  const Json explanation = explain();
+  if (scenario.is_healthy()) {
+    EXPECT_THAT(waits_longer_than(explanation, corpus::kLull * 9 / 10), IsEmpty());
+    return;
+  }
   const bool is_named =
       !scenario.culprit.empty() && (scenario.kind != "ipi" || kernel_names_ipi_senders());
-  const auto found = verdicts(explain(), "victim");
+  const auto found = verdicts(explanation, "victim");
   EXPECT_THAT(found, Contains(scenario.kind + (is_named ? " by " + scenario.culprit : "")));
+  if (!scenario.pattern.empty()) {
+    EXPECT_THAT(dump(explanation), HasSubstr("\"pattern\":" + dump(scenario.pattern)));
+  }
   // In the guest, a task of any priority is slow to give way.
   if (!in_guest()) {
     EXPECT_THAT(found, Not(Contains(HasSubstr("by bystander"))));
@@ -58,6 +67,45 @@ TEST_F(RealPrograms, AHogOnRedisIsNamed) {
       [] { pin_to(usable_cpus().front()); });
   recorder.stop();
   EXPECT_THAT(verdicts(explain(), "redis-server"), Contains("preempted by hog"));
+}
+
+TEST_F(RealPrograms, ADeadlockFromBeforeTheRecordingIsFoundWithItsStacks) {
+  const Process stuck({built("tests/programs/staller"), "deadlock"});
+  await("the deadlock", [&] {
+    return std::ranges::count_if(
+               std::filesystem::directory_iterator("/proc/" + stuck.id() + "/task"),
+               [](const auto& thread) {
+                 // A wait for the value 2, on a private futex.
+                 return read_setting(thread.path() / "syscall").find(" 0x80 0x2 ") !=
+                        std::string::npos;
+               }) == 2;
+  });
+  record({"-p", stuck.id(), "-d", "200ms"});
+  const Json finding = explain({"--thread", "left"}).at("findings").at(0);
+  const Json& verdict = finding.at("causes").at(0);
+  EXPECT_TRUE(finding.at("open") && finding.at("began_before"));
+  EXPECT_EQ(verdict.at("pattern"), "deadlock");
+  EXPECT_EQ(verdict.at("culprit").at("comm"), "right");
+  EXPECT_THAT(verdict.at("culprit_stack").get<Words>(), Contains(HasSubstr("take_both")));
+}
+
+TEST_F(RealPrograms, TheRecorderOwnsUpToWhatItTakes) {
+  const std::string cpu = std::to_string(usable_cpus().back());
+  output_of({"taskset", "-c", cpu, built("latescope"), "record", "-o", trace_, "-d", "1s", "--",
+             "sh", "-c", "while :; do :; done"});
+  Json contexts = Json::array();
+  for (const Json& finding : explain({"--over", "1us"})["findings"].get<std::vector<Json>>()) {
+    if (finding.value("summary", "").find("taken by latescope (this recorder)") !=
+        std::string::npos)
+      contexts.push_back(finding.at("causes").at(0).at("culprit_context"));
+  }
+  EXPECT_TRUE(contexts.at(0).at("is_latescope"));
+  EXPECT_EQ(contexts.at(0).at("parent").at("pid"), getpid());
+}
+
+TEST_F(InGuest, AnNmiIsRecordedWithItsHandler) {
+  record({"--", "sh", "-c", "echo l > /proc/sysrq-trigger"});
+  EXPECT_GT(count("irq", "kind=nmi name=\"nmi_cpu_backtrace_handler\""), 0U);
 }
 
 TEST_F(RealPrograms, ALiveSourceAndItsSavedTraceGiveOneAnswer) {

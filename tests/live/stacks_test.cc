@@ -2,7 +2,7 @@
 #include "live/live.h"
 #include "support/folded.h"
 #include "support/servers.h"
-#include "trace/reader.h"
+#include "support/story.h"
 
 namespace latescope::testing {
 namespace {
@@ -210,7 +210,7 @@ TEST_F(UserStacks, ExplainNamesTheCodeThatOnlySlowOccurrencesRun) {
 TEST_F(UserStacks, ATraceHoldsNoStackMemoryArgumentsOrEnvironment) {
   record({"-F", "999", "--", "env", "SECRET=hunter2hunter2", program("bfd-pie"), "serve",
           "0hunter2hunter2"});
-  const TraceReader trace = must(TraceReader::open(trace_));
+  const TraceReader trace = must(open_path(trace_));
   EXPECT_THAT(trace.dictionary().strings,
               AllOf(Contains("shop::burn"), Not(Contains(HasSubstr("hunter2")))));
 }

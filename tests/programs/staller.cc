@@ -84,7 +84,24 @@ void requests(std::string_view fault) {
   }
 }
 
+[[gnu::noinline]] void take_both(const char* name, pthread_mutex_t* first,
+                                 pthread_mutex_t* second) {
+  static std::atomic<int> holders = 0;
+  pthread_setname_np(pthread_self(), name);
+  pthread_mutex_lock(first);
+  for (++holders; holders != 2;) usleep(100);
+  pthread_mutex_lock(second);
+  ++holders;
+}
+
+void deadlock() {
+  pthread_mutex_t other = PTHREAD_MUTEX_INITIALIZER;
+  const std::jthread left(take_both, "left", &ledger, &other);
+  const std::jthread right(take_both, "right", &other, &ledger);
+}
+
 int main(int /*argc*/, char** argv) {
   const std::string_view scene = argv[1];
+  if (scene == "deadlock") deadlock();
   scene == "naps" ? naps() : requests(scene);
 }

@@ -1,8 +1,7 @@
 // The story that most analysis tests tell: a healthy periodic thread, and then one odd cycle.
 #pragma once
 
-#include <gmock/gmock.h>
-
+#include "report/reports.h"
 #include "support/story.h"
 
 namespace latescope::testing {
@@ -41,9 +40,24 @@ class Periodic : public Story {
 
   Finding only_finding(const Question& options = {}) {
     const Explanation explanation = explain(options);
-    EXPECT_EQ(explanation.findings.size(), 1U);
+    if (explanation.findings.size() != 1)
+      throw std::logic_error("not one finding:\n" + explanation_text(explanation, ""));
     return explanation.findings.at(0);
   }
+
+  // `bus` blocks in `call` in the middle of a cycle, and `meanwhile` ends by waking it.
+  Finding wait_in(std::string_view call, const std::function<void()>& meanwhile,
+                  ls_state state = LS_STATE_SLEEPING) {
+    cycle([&] {
+      block(1, call, kIdle, 0x1000, state);
+      meanwhile();
+      pass(2 * kUs).run(1, bus);
+    });
+    return only_finding();
+  }
+
+  // Another thread of its process.
+  Role sibling() const { return {.process = bus}; }
 
   const uint32_t bus = task("bus", {.subject = true, .real_time = true});
 
@@ -55,6 +69,15 @@ class Periodic : public Story {
 inline std::string verdict_of(const Finding& finding) {
   const Cause& cause = finding.causes.at(0);
   return std::string(name_of(cause.kind)) + (cause.culprit ? " by " + cause.culprit->comm : "");
+}
+
+// Each hop of the verdict's, as "holder preempted".
+inline std::vector<std::string> chain_of(const Finding& finding) {
+  std::vector<std::string> hops;
+  for (const Hop& hop : finding.causes.at(0).chain) {
+    hops.push_back(fmt::format("{} {}", hop.task.comm, name_of(hop.kind)));
+  }
+  return hops;
 }
 
 }  // namespace latescope::testing

@@ -12,7 +12,9 @@ sockaddr_in loopback(uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
-uint16_t free_port(uint16_t taken = 0) {
+}  // namespace
+
+uint16_t free_port(uint16_t taken) {
   const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof address;
@@ -23,17 +25,15 @@ uint16_t free_port(uint16_t taken = 0) {
   return ntohs(address.sin_port) == taken ? free_port(taken) : ntohs(address.sin_port);
 }
 
-}  // namespace
-
-Server::Server(bool is_redis, int cpu, const std::string& key)
+Server::Server(bool is_redis, int cpu, const std::string& key, const std::string& upstream)
     : is_redis_(is_redis),
       port_(free_port()),
       tls_port_(key.empty() ? 0 : free_port(port_)),
-      process_(prepare_command(key), [cpu] { pin_to(cpu); }) {
+      process_(prepare_command(key, upstream), [cpu] { pin_to(cpu); }) {
   await("the server", [&] { return ask("QUIT\r\n\r\n").has_value(); });
 }
 
-Words Server::prepare_command(const std::string& key) const {
+Words Server::prepare_command(const std::string& key, const std::string& upstream) const {
   if (is_redis_) {
     return {"redis-server", "--bind", "127.0.0.1", "--port",      std::to_string(port_),
             "--save",       "",       "--dir",     folder_.path()};
@@ -50,15 +50,26 @@ Words Server::prepare_command(const std::string& key) const {
         tls_port_);
   }
   write_file(folder_ / "index.html", std::string(612, 'x'));
-  write_file(folder_ / "nginx.conf", fmt::format(R"(
+  write_file(
+      folder_ / "nginx.conf",
+      fmt::format(
+          R"(
     daemon off; master_process off; pid nginx.pid; events {{}}
     http {{
       access_log off; keepalive_requests 100000000;
       client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-      server {{ listen 127.0.0.1:{}; root .; location /status {{ stub_status; }} }}
+      limit_req_zone all zone=all:32k rate=5r/s;
+      server {{
+        listen 127.0.0.1:{}; root .;
+        location /status {{ stub_status; }}
+        location /rationed {{ limit_req zone=all burst=9; limit_req_log_level info; stub_status; }}
+        {}
+      }}
       {}
     }})",
-                                                 port_, tls));
+          port_,
+          upstream.empty() ? "" : "location /upstream/ { proxy_pass http://" + upstream + "/; }",
+          tls));
   return {"nginx", "-p", folder_.path(), "-c", "nginx.conf", "-e", "stderr"};
 }
 
@@ -85,8 +96,7 @@ Result<std::string> Server::ask(std::string_view request) const {
 }
 
 uint64_t Server::requests_served() const {
-  const std::string reply =
-      must(ask(is_redis_ ? "INFO stats\r\nQUIT\r\n" : "GET /status HTTP/1.0\r\n\r\n"));
+  const std::string reply = is_redis_ ? command("INFO stats") : get("/status");
   static const std::regex counter(R"((total_commands_processed:|requests\s+\d+ \d+ )(\d+))");
   std::smatch match;
   if (!std::regex_search(reply, match, counter)) throw std::runtime_error("no count in: " + reply);

@@ -1,6 +1,7 @@
 #include "support/story.h"
 
 #include <absl/strings/str_split.h>
+#include <fcntl.h>
 
 #include "export/exports.h"
 #include "report/event_list.h"
@@ -10,7 +11,10 @@
 namespace latescope::testing {
 namespace {
 
-uint64_t priority_of(const Role& role) { return role.real_time ? 50 : 121; }
+uint64_t priority_of(const Role& role) {
+  if (role.priority != 0) return role.priority;
+  return role.real_time ? 50 : 121;
+}
 
 void check(const Explanation& explanation) {
   for (const Finding& finding : explanation.findings) {
@@ -33,6 +37,10 @@ Result<TraceReader> open_bytes(std::string_view bytes) {
   return TraceReader::open(memory_file(bytes), "test.late");
 }
 
+Result<TraceReader> open_path(const std::string& path) {
+  return TraceReader::open(must(Fd::open(path, O_RDONLY)), path);
+}
+
 Flame flame_of(const TraceReader& trace, const Profile& profile) {
   CallTreeBuilder builder;
   builder.add(trace.dictionary(), profile, 0);
@@ -40,8 +48,11 @@ Flame flame_of(const TraceReader& trace, const Profile& profile) {
 }
 
 void analyse_everything(const TraceReader& trace) {
-  for (const Question& options : {Question{}, Question{.over = 0}}) {
-    if (const auto explanation = latescope::explain(trace, options)) check(*explanation);
+  for (const Question& options : {Question{}, Question{.over = 0}, Question{.deadline = 0}}) {
+    const auto explanation = latescope::explain(trace, options, SIZE_MAX, true);
+    if (!explanation) continue;
+    check(*explanation);
+    comparison_text(compare(*explanation, *explanation), 9);
   }
   const Fd output = memory_file();
   for (const bool off_cpu : {false, true}) {
@@ -111,6 +122,11 @@ void Story::block(uint16_t cpu, std::string_view call, uint32_t next, uint64_t o
   actors_[next].cpu = cpu;
 }
 
+void Story::wait_for_lock(uint16_t cpu, uint64_t address, uint32_t holder) {
+  add(cpu, ev::LockWait{LS_LOCK_MUTEX, holder});
+  block(cpu, "futex", kIdle, address);
+}
+
 void Story::exit(uint16_t cpu, uint32_t next) {
   add(cpu, ev::Exit{0});
   block(cpu, "", next, 0, LS_STATE_DEAD);
@@ -126,9 +142,9 @@ void Story::wake(uint16_t cpu, uint32_t target, std::string_view call) {
   add_waking(cpu, target, LS_CONTEXT_TASK, call, 0);
 }
 
-void Story::wake_by_timer(uint16_t cpu, uint32_t target, Nanos late) {
+void Story::wake_by_timer(uint16_t cpu, uint32_t target, Nanos late, std::string_view call) {
   add(cpu, ev::Irq{kMicrosecond, LS_IRQ_TIMER, 0});
-  add_waking(cpu, target, LS_CONTEXT_TIMER, "", late);
+  add_waking(cpu, target, LS_CONTEXT_TIMER, call, late);
   pass(kMicrosecond);
 }
 

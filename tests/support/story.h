@@ -13,6 +13,7 @@
 namespace latescope::testing {
 
 Result<TraceReader> open_bytes(std::string_view bytes);
+Result<TraceReader> open_path(const std::string& path);
 Flame flame_of(const TraceReader& trace, const Profile& profile);
 // Runs every analysis and report on a trace of any content. Throws if one breaks its promises.
 void analyse_everything(const TraceReader& trace);
@@ -22,6 +23,7 @@ struct Role {
   bool subject = false;
   bool real_time = false;
   bool kernel = false;
+  uint8_t priority = 0;  // As a trace stores it; 0 goes by `real_time`.
 };
 
 class Story {
@@ -44,11 +46,13 @@ class Story {
   void run(uint16_t cpu, uint32_t next);
   void block(uint16_t cpu, std::string_view call, uint32_t next = kIdle, uint64_t object = 0,
              ls_state state = LS_STATE_SLEEPING);
+  // On the futex of a mutex that says who holds it.
+  void wait_for_lock(uint16_t cpu, uint64_t address, uint32_t holder);
   void exit(uint16_t cpu, uint32_t next = kIdle);
 
   void wake(uint16_t cpu, uint32_t target, std::string_view call = "futex");
-  // These take 1 us, in an interrupt.
-  void wake_by_timer(uint16_t cpu, uint32_t target, Nanos late = 0);
+  // These take 1 us, in an interrupt. `call` is that of the task under it.
+  void wake_by_timer(uint16_t cpu, uint32_t target, Nanos late = 0, std::string_view call = "");
   void wake_by_softirq(uint16_t cpu, uint32_t target, std::string_view vector);
 
   // These take `duration`.

@@ -1,4 +1,4 @@
-#include "analysis/own_code.h"
+#include "model/own_code.h"
 
 #include "base/text.h"
 

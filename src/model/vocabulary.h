@@ -1,0 +1,91 @@
+// What the names in a trace mean for a wait: its call, its stacks and the softirq that ended it.
+// Each name and stack is looked at once.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "trace/dictionary.h"
+
+namespace latescope {
+
+enum class Call : uint8_t {
+  kNone,
+  kOther,
+  kSleep,
+  kYield,
+  kEpoll,
+  kPoll,    // Or select.
+  kListen,  // For a connection or a signal.
+  kQueue,   // For a message.
+  kRead,
+  kWrite,
+  kAsyncIo,
+  kSync,
+  kFutex,
+  kSemaphore,
+  kFileLock,
+  kChild,
+  kFork,
+  kKill,
+  kExitGroup,
+  kPtrace,
+};
+
+enum class Vector : uint8_t { kOther, kTimer, kNetwork, kBlock };
+
+// Locks and idle pools both wait on futexes, and PostgreSQL waits for both its locks and its
+// clients in epoll. Only the caller tells them apart.
+enum class Caller : uint8_t {
+  kUnknown,
+  kLock,
+  kCondition,  // Or a semaphore, a barrier or a channel.
+  kResult,     // A join or a future.
+  kScheduler,  // A runtime that has no job for this thread.
+};
+
+enum class KernelPlace : uint8_t {
+  kUnknown,
+  kFreezer,
+  kReclaim,
+  kDisk,
+  kNetwork,
+  kSpin,  // On a lock that it would sleep for, if the holder did.
+  kMmapLock,
+};
+
+class Vocabulary {
+ public:
+  struct UserSite {
+    Caller caller = Caller::kUnknown;
+    uint16_t depth = 0;  // In frames, less the system libraries'.
+  };
+
+  explicit Vocabulary(const Dictionary& dictionary) : dictionary_(dictionary) {}
+
+  Call call(StringId name) const { return word(name).call; }
+  Vector vector(StringId name) const { return word(name).vector; }
+  UserSite site(StackId user) const;
+  KernelPlace place(StackId kernel) const;
+
+ private:
+  struct Word {
+    bool is_known = false;
+    Call call = Call::kNone;
+    Vector vector = Vector::kOther;
+  };
+
+  Word word(StringId name) const {
+    const auto index = static_cast<size_t>(name);
+    return index < words_.size() && words_[index].is_known ? words_[index] : learn(name);
+  }
+  Word learn(StringId name) const;
+
+  const Dictionary& dictionary_;
+  mutable std::vector<Word> words_;
+  mutable absl::flat_hash_map<StackId, UserSite> sites_;
+  mutable absl::flat_hash_map<StackId, KernelPlace> places_;
+};
+
+}  // namespace latescope
