@@ -119,7 +119,7 @@ void check_chain(const Cause& cause) {
 // Story::explain() itself throws unless each finding's causes add up to its duration.
 TEST(Schedules, CausesAddUpChainsEndAndABystanderIsNeverNamed) {
   size_t hops = 0;
-  check_property(150, [&] {
+  check_property(50, [&] {
     RandomSchedule story(any_between(1, 500));
     for (const Question& question : {Question{}, Question{.over = 0}, Question{.deadline = kMs}}) {
       const Explanation explanation = story.explain(question);

@@ -47,8 +47,8 @@ int Stalls::rank_of(const Occurrence& occurrence) const {
 // How much of the occurrence is a stall that another has answered for.
 Nanos Stalls::already_claimed(const Occurrence& occurrence, const std::vector<Leg>& legs) {
   const int rank = rank_of(occurrence);
-  // Spans nest, and a turn can be taken up again. Requests that met one stall were each late.
-  const int highest = is_work(occurrence) && !occurrence.is_async() ? rank : rank - 1;
+  // Spans nest. Requests that met one stall were each late.
+  const int highest = rank == 0 ? rank : rank - 1;
   Nanos total = 0;
   for (const Leg& leg : legs) {
     for (const Claim& claim : thread(leg.task).claims) {
@@ -69,6 +69,8 @@ void Stalls::claim(const Stall& stall, const std::vector<Leg>& legs, Nanos exces
                              [&](const Stall& held) { return held.occurrence.end <= leg.from; });
     const auto is_claimed = [&](const Stall& held) {
       const Occurrence& inner = held.occurrence;
+      // A turn that was thought to have ended has been taken up again.
+      if (inner.kind == SubjectKind::kTurn && inner.start == leg.from) return true;
       return rank_of(inner) > rank && 2 * overlap(leg, inner.start, inner.end) > inner.duration();
     };
     own.held.erase(std::remove_if(earlier.base(), own.held.end(), is_claimed), own.held.end());
@@ -141,8 +143,10 @@ void Stalls::observe(const Occurrence& occurrence) {
   }
   const auto index = static_cast<size_t>(occurrence.task);
   if (occurrence.kind == SubjectKind::kTurn && index < threads_.size() && threads_[index] &&
-      !baselines_.has_async_spans())
-    release(*threads_[index]);
+      !baselines_.has_async_spans()) {
+    Thread& own = *threads_[index];
+    release(own, !own.held.empty() && own.held.back().occurrence.start == occurrence.start ? 1 : 0);
+  }
 }
 
 void Stalls::release(Thread& thread, size_t keep) {

@@ -107,6 +107,19 @@ TEST(Subjects, ASleepOrACallInAHandlerIsAPartOfItsTurn) {
   EXPECT_EQ(verdict_of(findings[1]), "ipc by backend");
 }
 
+TEST(Subjects, ALockThatIsAwaitedInTheLoopsOwnCallIsOneStall) {
+  Serving story("epoll_wait", "main;secure_read;epoll_wait");
+  story.serve([&] {
+    const std::string site = "main;update;ProcSleep;epoll_wait";
+    story.wait("epoll_wait", site, [&] { story.pass(kSecond).wake_by_timer(1, story.server); });
+    story.wait("epoll_wait", site, [&] { story.pass(300 * kMs).wake(0, story.server, "kill"); });
+  });
+  const std::vector<Finding> findings = story.findings();
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(verdict_of(findings[0]), "lock by client");
+  EXPECT_EQ(findings[0].causes[0].ns, 1300 * kMs);
+}
+
 TEST(Subjects, AThreadThatIsNoLoopStillHasWaits) {
   Story story;
   const uint32_t batch = story.task("batch", {.subject = true});

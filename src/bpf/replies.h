@@ -37,13 +37,16 @@ int on_tcp_read(__u64* ctx) {
   struct ls_cpu* cpu = is_subject(task) ? this_cpu() : NULL;
   if (!cpu || cpu->softirq_tid == (__u32)task->pid + 1) return 0;
 
+  /* As a plain number: older verifiers allow no arithmetic on a pointer. */
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), ctx);
   const __u32 segments = TCP(socket, data_segs_out);
-  typeof(&answered[0]) last = &answered[(mix(0, (__u64)socket) >> 40) & (CONNECTIONS - 1)];
-  const bool is_known = last->socket == (__u64)socket;
+  typeof(&answered[0]) last = &answered[(mix(0, address) >> 40) & (CONNECTIONS - 1)];
+  const bool is_known = last->socket == address;
   const __u64 sent_us = TCP(socket, first_tx_mstamp);
   const __u64 mark = mix(segments, socket->__sk_common.skc_num);
   if (segments == 0 || (is_known && last->request == mark)) return 0;
-  last->socket = (__u64)socket;
+  last->socket = address;
   last->request = mark;
 
   const __u64 last_packet_us = TCP(socket, tcp_mstamp);

@@ -43,6 +43,28 @@ static __always_inline struct stack_bounds bounds_of_stack(struct task_struct* t
   return (struct stack_bounds){start, is_top ? top : start + UNBOUNDED_STACK_BYTES, is_top};
 }
 
+struct stack_copy {
+  struct ls_snapshot* snapshot;
+  struct stack_bounds bounds;
+};
+
+/* By pages, since those of a large local array may never have been touched. Returns 1 to stop. */
+static long copy_stack_page(__u32 page, struct stack_copy* copy) {
+  const __u64 start = copy->bounds.start;
+  const __u64 page_start = (start & ~(LS_PAGE - 1ULL)) + (__u64)page * LS_PAGE;
+  const __u64 from = page == 0 ? start : page_start;
+  const __u64 to =
+      page_start + LS_PAGE < copy->bounds.end ? page_start + LS_PAGE : copy->bounds.end;
+  if (from >= to) return 1;
+  __u64 size = to - from - 1;
+  barrier_var(size);
+  char* bytes = (char*)(copy->snapshot + 1) + ((from - start) & (LS_USER_STACK_BYTES - 1));
+  if (bpf_probe_read_user(bytes, (size & (LS_PAGE - 1)) + 1, (void*)from) != 0)
+    return !copy->bounds.is_top && page != 0;
+  copy->snapshot->bytes = to - start;
+  return 0;
+}
+
 /* Fills in the user side of a snapshot of the running thread, and returns the record's size. */
 static __always_inline __u64 fill_snapshot(struct ls_snapshot* snapshot, struct task_struct* task) {
   snapshot->visible_pid = 0;
@@ -55,27 +77,12 @@ static __always_inline __u64 fill_snapshot(struct ls_snapshot* snapshot, struct 
   struct pt_regs* regs = user_registers(task);
   copy_registers(snapshot->registers, regs);
 
-  const struct stack_bounds bounds = bounds_of_stack(task, regs);
-  const __u64 start = bounds.start;
-  const __u64 end = bounds.end;
-  snapshot->address = start;
+  struct stack_copy copy = {snapshot, bounds_of_stack(task, regs)};
+  snapshot->address = copy.bounds.start;
   snapshot->top = task->mm->start_stack;
   snapshot->bytes = 0;
-  /* By pages, since those of a large local array may never have been touched. */
-  __u64 from = start;
-  for (int page = 0; page <= LS_USER_STACK_BYTES / LS_PAGE && from < end; ++page) {
-    const __u64 page_end = (from | (LS_PAGE - 1)) + 1;
-    const __u64 to = page_end < end ? page_end : end;
-    __u64 size = to - from - 1;
-    barrier_var(size);
-    char* copy = (char*)(snapshot + 1) + ((from - start) & (LS_USER_STACK_BYTES - 1));
-    if (bpf_probe_read_user(copy, (size & (LS_PAGE - 1)) + 1, (void*)from) == 0) {
-      snapshot->bytes = to - start;
-    } else if (!bounds.is_top && page != 0) {
-      break;
-    }
-    from = to;
-  }
+  /* The verifier of 6.12 gives up on a plain loop here. */
+  bpf_loop(LS_USER_STACK_BYTES / LS_PAGE + 1, copy_stack_page, &copy, 0);
   return snapshot->record.size = sizeof(*snapshot) + ((snapshot->bytes + 7) & ~7ULL);
 }
 

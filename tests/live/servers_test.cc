@@ -118,7 +118,7 @@ TEST_F(Servers, PostgresNamesTheBackendThatHeldARowLock) {
     EXPECT_EQ(verdict.at("culprit").at("pid"), std::stoi(holder.out()));
     EXPECT_EQ(verdict.at("culprit_context").at("parent").at("pid"), postgres.process().pid());
     EXPECT_THAT(verdict.at("stack").get<Words>(), Contains("ProcSleep"));
-    EXPECT_EQ(waits_longer_than(explain(), 100 * kMillisecond).size(), 1U);
+    EXPECT_THAT(waits_longer_than(explain(), 100 * kMillisecond), ::testing::SizeIs(1));
   }
 }
 
