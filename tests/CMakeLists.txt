@@ -37,6 +37,12 @@ gtest_discover_tests(live_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERT
 
 add_test(NAME Guest.LiveTests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run
                                       ${PROJECT_BINARY_DIR}/guest $<TARGET_FILE:live_tests>)
+# Each kernel has a verifier, and a way of throttling, of its own.
+add_test(NAME Guest.NewerKernel
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${PROJECT_BINARY_DIR}/guest-newer
+                 $<TARGET_FILE:live_tests>
+                 --gtest_filter=*Nmi*:*/deadlock:*/membarrier_sibling:*/over_quota:*/slow_upstream)
+set_tests_properties(Guest.NewerKernel PROPERTIES SKIP_REGULAR_EXPRESSION "has no kernel")
 add_test(NAME Build.RefusesIncludesAgainstTheLayers
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME Build.InstallsAndPackages

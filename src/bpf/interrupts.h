@@ -154,7 +154,7 @@ static __always_inline bool is_wakeup_call(struct __call_single_data* call) {
 
 SEC("tp_btf/csd_queue_cpu")
 int send_call(__u64* ctx) {
-  return is_wakeup_call((void*)ctx[3]) ? 0 : ipi_send(ctx, ctx[0], ctx[2]);
+  return is_wakeup_call((void*)ctx[3]) ? 0 : ipi_send(ctx, ctx[0], address_argument(ctx, 2));
 }
 
 /* The kernel runs the calls that a sender waits for first, so the first one names the IPI. */
@@ -162,7 +162,8 @@ SEC("tp_btf/csd_function_entry")
 int on_call(__u64* ctx) {
   struct ls_cpu* cpu = this_cpu();
   struct ls_interrupt* record = cpu ? open_record(cpu, LS_RING_SCHED) : NULL;
-  if (record && record->head.small == LS_IRQ_CALL && record->source == 0) record->source = ctx[0];
+  if (record && record->head.small == LS_IRQ_CALL && record->source == 0)
+    record->source = address_argument(ctx, 0);
   return 0;
 }
 

@@ -253,6 +253,14 @@ extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
 
 static __always_inline struct task_struct* current_task(void) { return bpf_get_current_task_btf(); }
 
+/* As a plain number. The verifier of 6.12 lets no program load an argument that points to a
+ * function, and older ones allow no arithmetic on any pointer. */
+static __always_inline __u64 address_argument(__u64* ctx, int index) {
+  __u64 arguments[3] = {};
+  bpf_probe_read_kernel(arguments, (index + 1) * sizeof(__u64), ctx);
+  return arguments[index];
+}
+
 /* The field moved into thread_info in 5.16. */
 static __always_inline __u32 task_cpu(struct task_struct* task) {
   return bpf_core_field_exists(task->thread_info.cpu) ? task->thread_info.cpu : task->cpu;

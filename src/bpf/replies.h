@@ -37,9 +37,7 @@ int on_tcp_read(__u64* ctx) {
   struct ls_cpu* cpu = is_subject(task) ? this_cpu() : NULL;
   if (!cpu || cpu->softirq_tid == (__u32)task->pid + 1) return 0;
 
-  /* As a plain number: older verifiers allow no arithmetic on a pointer. */
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof(address), ctx);
+  const __u64 address = address_argument(ctx, 0);
   const __u32 segments = TCP(socket, data_segs_out);
   typeof(&answered[0]) last = &answered[(mix(0, address) >> 40) & (CONNECTIONS - 1)];
   const bool is_known = last->socket == address;
