@@ -15,6 +15,7 @@ void start_time();
 void stacks();
 void stack_memory();
 void formats();
+void chains();
 void scorecard();
 
 }  // namespace latescope::bench

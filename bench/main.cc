@@ -20,6 +20,7 @@ int main(int argc, char** argv) try {
                                                          {"stacks", stacks},
                                                          {"memory", stack_memory},
                                                          {"formats", formats},
+                                                         {"chains", chains},
                                                          {"scorecard", scorecard}});
   const Words wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {

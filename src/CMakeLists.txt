@@ -13,8 +13,8 @@ layer(report USES analysis LIBRARIES nlohmann_json::nlohmann_json)
 layer(export USES analysis LIBRARIES PkgConfig::SQLITE PkgConfig::ZLIB)
 layer(cli USES capture import report export LIBRARIES CLI11::CLI11)
 
-# Each event passes through several of the model's files, which must be inlined into each other.
-set_target_properties(ls_model PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Each event passes through several files of these, which must be inlined into each other.
+set_target_properties(ls_model ls_analysis PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}")
 

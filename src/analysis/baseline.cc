@@ -59,7 +59,10 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
   // Reservoir sampling: every occurrence is as likely to be kept, and few need splitting.
   const uint64_t count = ++subject.seen;
   const uint64_t slot = count <= kSamples ? count - 1 : random_() * count >> 31;
-  if (slot >= kSamples) return;
+  // No wait for a lock is typical, and nothing that the user calls slow.
+  if (slot >= kSamples || occurrence.variety == Variety::kLock ||
+      occurrence.duration() > question_.threshold().value_or(kForever))
+    return;
   const Budget budget = split_time(model, occurrence);
   const bool is_whole = std::ranges::none_of(budget, [](const Part& part) {
     return part.circumstance == Circumstance::kLostEvents ||
@@ -103,6 +106,7 @@ Baseline Baselines::decide(const Subject& subject, SubjectKind kind, const Task&
   const Nanos low = durations.quantile(kLowQuantile);
   const Nanos tail = std::min(durations.quantile(0.75), kAlwaysNotable) * kTailsOfANotable;
   Baseline baseline{.typical = typical,
+                    .p99 = durations.quantile(0.99),
                     .notable = std::clamp(tail, kLeastNotable, kAlwaysNotable),
                     .population = durations.count()};
   const bool is_few = durations.count() < kOwnDistribution;
@@ -158,9 +162,11 @@ void Baselines::settle(const Model& model) {
     const Task& task = model.task(static_cast<TaskId>(id));
     threads_[id].ailments = ailments_of(task.totals, threads_[id].lock_waits, model.lifetime(task));
   }
+  size_t count = 0;
   for (auto& [key, subject] : subjects_) {
     const auto [kind, name, id] = key;
     subject.baseline = decide(subject, kind, model.task(id));
+    subject.baseline.number = ++count;
     subject.durations = {};
     subject.samples = {};
   }
@@ -204,11 +210,12 @@ Result<Hindsight> learn_baselines(const TraceReader& trace, const Question& opti
   Model model(trace.dictionary());
   const Filter filter(options, model);
   absl::flat_hash_set<StringId> span_names;
+  Occurrence room;
   model.on_occurrence([&](const Occurrence& occurrence) {
     if (options.span && occurrence.kind == SubjectKind::kSpan && !occurrence.is_open)
       span_names.insert(occurrence.name);
     // All of the trace says what is usual, even when only a part of it is in question.
-    if (filter.has(occurrence)) baselines.observe(model, options.as_judged(occurrence));
+    if (filter.has(occurrence)) baselines.observe(model, options.as_judged(occurrence, room));
   });
   LS_TRY(replay(trace, model, [](const Event&) { return true; }));
   baselines.settle(model);

@@ -19,6 +19,7 @@ constexpr uint64_t kOwnDistribution = 20;
 
 struct Baseline {
   Nanos typical = 0;
+  Nanos p99 = 0;
   Nanos threshold = kForever;  // An occurrence is slow if it takes longer.
   // Between this and the threshold, only a task's IPIs or a chronic fault make it a stall. IPIs can
   // slow a thread by half at most, so on a short span they would never reach the threshold.
@@ -27,6 +28,7 @@ struct Baseline {
   // a busy program have a long tail.
   Nanos notable = 0;
   uint64_t population = 0;
+  size_t number = 0;     // Tells it from the others, and is small.
   bool chronic = false;  // Slow is what is usual.
   std::vector<Share> shares = {};
 };

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kFunctionsNamed = 5;
 
-struct Tally {
+struct FunctionCount {
   double slow = 0;
   double expected = 0;  // Had the slow occurrences been typical.
   size_t depth = 0;
@@ -39,26 +39,26 @@ Stacks commonest(const Dictionary& dictionary, const SampleCounts& counts,
 
 std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const StallGroup& group,
                                              Nanos period) {
-  std::map<std::string_view, Tally> tallies;
-  const auto tally = [&](const SampleCounts& counts, double Tally::*total) {
+  std::map<std::string_view, FunctionCount> tallies;
+  const auto tally = [&](const SampleCounts& counts, double FunctionCount::*total) {
     for (const auto& [stacks, count] : counts.stacks) {
       const std::vector<std::string_view> names = dictionary.functions(stacks.user);
       std::set<std::string_view> seen{kCutFrame, kUnknownFrame};
       for (size_t i = 0; i < names.size(); ++i) {
         if (!seen.insert(names[i]).second) continue;
-        Tally& own = tallies[names[i]];
+        FunctionCount& own = tallies[names[i]];
         own.*total += static_cast<double>(count * group.occurrences) /
                       static_cast<double>(counts.occurrences);
         own.depth = std::max(own.depth, names.size() - i);
       }
     }
   };
-  tally(group.samples, &Tally::slow);
-  tally(group.typical_samples, &Tally::expected);
+  tally(group.samples, &FunctionCount::slow);
+  tally(group.typical_samples, &FunctionCount::expected);
 
   // One sample is chance, unless the stall was so long that it had to draw one.
   const double least = group.worst.excess() >= period ? 0.5 : 1.5;
-  std::vector<std::pair<std::string_view, Tally>> ranked(tallies.begin(), tallies.end());
+  std::vector<std::pair<std::string_view, FunctionCount>> ranked(tallies.begin(), tallies.end());
   std::erase_if(ranked, [&](const auto& entry) {
     return entry.second.excess() < std::max(least, std::sqrt(entry.second.expected));
   });
@@ -67,7 +67,7 @@ std::vector<ExcessFunction> excess_functions(const Dictionary& dictionary, const
   // The whole path to the extra work shares its excess. Most telling is where that path leaves the
   // typical ones, and after that its inner end.
   std::ranges::stable_sort(ranked, std::greater(), [&](const auto& entry) {
-    const Tally& own = entry.second;
+    const FunctionCount& own = entry.second;
     const bool is_major = own.excess() >= most / 2;
     const bool is_new = is_major && own.expected == 0 && !group.typical_samples.stacks.empty();
     const auto depth = static_cast<double>(own.depth);

@@ -38,10 +38,11 @@ Result<Explanation> explain(const TraceReader& trace, const Question& options, s
   Stalls stalls(model, baselines, options);
   ThreadLedger threads(model, options.range);
   SpanLedger spans(model);
+  Occurrence room;
   model.on_wait(
       [&](const Task& task, const Segment& wait, Nanos end) { threads.add_wait(task, wait, end); });
   model.on_occurrence([&](const Occurrence& reported) {
-    const Occurrence occurrence = options.as_judged(reported);
+    const Occurrence& occurrence = options.as_judged(reported, room);
     if (!filter.has(occurrence) || !filter.in_range(occurrence)) return;
     if (occurrence.is_open && baselines.of(occurrence).population == 0) return;
     result.examined.at(static_cast<size_t>(occurrence.kind)) += occurrence.count;

@@ -21,11 +21,13 @@ struct Question {
 
   // The user's own threshold, if any.
   std::optional<Nanos> threshold() const { return std::max(over, deadline); }
-  // A deadline runs from when the thread was woken, and so does a turn that has one.
-  Occurrence as_judged(Occurrence occurrence) const {
-    if (deadline && occurrence.kind == SubjectKind::kTurn)
-      occurrence.silence += std::exchange(occurrence.start, occurrence.due) - occurrence.due;
-    return occurrence;
+  // A deadline runs from when the thread was woken, and so does a turn that has one. The result may
+  // be kept in `room`.
+  const Occurrence& as_judged(const Occurrence& occurrence, Occurrence& room) const {
+    if (!deadline || occurrence.kind != SubjectKind::kTurn) return occurrence;
+    room = occurrence;
+    room.silence += std::exchange(room.start, room.due) - room.due;
+    return room;
   }
 };
 
@@ -43,7 +45,7 @@ class Filter {
                                 : model_.dictionary().text(task.name_at(ts)) == thread_name_;
   }
 
-  bool has(const Occurrence& occurrence) const {
+  [[gnu::always_inline]] bool has(const Occurrence& occurrence) const {
     const bool is_span = occurrence.kind == SubjectKind::kSpan;
     if (options_.span && (!is_span || model_.dictionary().text(occurrence.name) != *options_.span))
       return false;

@@ -20,6 +20,11 @@ bool is_cpu_taken(CauseKind kind) {
   return kind == kPreempted || kind == kThrottled || is_interrupt(kind);
 }
 
+double share_of_life(const Model& model, const StallGroup& group, double ns) {
+  const Nanos life = model.lifetime(model.task(group.worst.occurrence.task));
+  return ns / static_cast<double>(std::max<Nanos>(life, 1));
+}
+
 // A pool numbers its threads.
 std::string_view family_of(const Model& model, const Task& task, Nanos ts) {
   const std::string_view name = model.dictionary().text(task.name_at(ts));
@@ -52,11 +57,15 @@ bool is_fleeting(const Task& task, const Occurrence& stall) {
   return task.forked_at > stall.start - kFewSlices && task.exited_at < stall.end + kFewSlices;
 }
 
-// A program that waits behind short-lived ones that it has started, or that started beside it.
-bool is_start_up(const Model& model, const Task& task, const Task& culprit,
-                 const Occurrence& stall) {
+// A program that waits behind new or short-lived ones that it has started, or that started beside
+// it.
+bool is_start_up(const Model& model, const Task& task, const Task& culprit, const Occurrence& stall,
+                 uint64_t occurrences) {
   if (!culprit.is_subject || culprit.is_real_time() || stall.duration() >= kFewSlices) return false;
   if (is_fleeting(task, stall)) return true;
+  if (occurrences < kRecurring && culprit.parent == task.id &&
+      stall.start - culprit.forked_at < kFewSlices)
+    return true;
   const Task& parent = model.task(culprit.parent);
   return is_fleeting(culprit, stall) && (parent.id == task.id || parent.parent == task.id);
 }
@@ -71,7 +80,8 @@ bool is_notable_wait(const Model& model, const Stall& stall) {
   if (is_unseen(root) || culprit.is_recorder || culprit.is_kernel)
     least = std::max(least, kUnnamedDelay);
   if (root == kDisk || verdict.circumstance == Circumstance::kOnDisk) least = kSlowDisk;
-  if (stall.occurrence.is_real_time && !is_unseen(root)) least = kOrdinaryTurn;
+  if (stall.occurrence.is_real_time && !is_unseen(root))
+    least = verdict.circumstance == Circumstance::kMmapLock ? kLeastForRealTime : kOrdinaryTurn;
   return std::min(stall.excess(), verdict.excess_of_kind) >= least;
 }
 
@@ -90,12 +100,15 @@ bool is_notable_loss_of_cpu(const Model& model, const StallGroup& group) {
   if (culprit.is_kernel || culprit.is_recorder ||
       (is_interrupt(worst.verdict().kind) && culprit.id == TaskId{})) {
     return excess >= kUnnamedDelay ||
-           (group.occurrences >= kRecurring && group.lost >= model.lifetime(task) / 50);
+           (group.occurrences >= kRecurring && share_of_life(model, group, group.lost) >= 0.02);
   }
   if (worst.verdict().kind != kPreempted)
     return excess >= kOrdinaryTurn || group.occurrences >= kRecurring;
-  if (is_start_up(model, task, culprit, worst.occurrence)) return false;
-  if (worst.is_among_peers) return excess >= kFewSlices;
+  if (is_start_up(model, task, culprit, worst.occurrence, group.occurrences)) return false;
+  // A long turn meets many slices, which are its effect and not its cause.
+  if (worst.is_among_peers)
+    return (worst.occurrence.kind == SubjectKind::kTurn ? worst.verdict().longest : excess) >=
+           kFewSlices;
   return excess >= kOrdinaryTurn ||
          (group.occurrences >= kRecurring &&
           (culprit.is_real_time() || culprit.kernel_pid != task.kernel_pid));
@@ -128,6 +141,7 @@ bool is_notable_turn(const Model& model, const Stall& stall) {
   if (!is_own_work) return is_notable_wait(model, stall);
   // A pause of the machine reads as running, but it does not fork or fault.
   const bool is_evident = verdict.forker != TaskId{} || verdict.kind == kPageFault;
+  if (verdict.forker != TaskId{} && stall.occurrence.is_real_time) return true;
   return verdict.excess_of_kind >= (is_evident ? kOrdinaryTurn : kUnnamedDelay);
 }
 
@@ -139,7 +153,7 @@ bool is_chronic(const Model& model, const StallGroup& group) {
       50 * group.occurrences >= group.population || group.worst.verdict().kind == kThrottled;
   // The short queues of a busy service are its way of working.
   if (group.worst.is_among_peers && group.worst.verdict().kind == kPreempted &&
-      group.lost_in_slices < model.lifetime(model.task(group.worst.occurrence.task)) / 5)
+      share_of_life(model, group, group.lost_in_slices) < 0.2)
     return false;
   return is_frequent && (baseline.chronic || group.ailment > 0);
 }

@@ -29,6 +29,7 @@ struct Stall {
   const Baseline* baseline = nullptr;
   std::vector<RankedPart> parts;
   std::vector<CpuSample> samples = {};  // Of the culprit; for running, of the subject.
+  uint64_t count = 1;                   // Of the stalls that it stands for.
   bool is_among_peers = false;          // It comes to a CPU taken by a task that works with it.
   Nanos notable = 0;                    // As in Baseline, for a stall with this verdict.
 
@@ -47,8 +48,8 @@ struct StallGroup {
   uint64_t occurrences = 0;
   uint64_t first_occurrences = 0;  // Those that were their thread's first of the subject.
   uint64_t population = 0;         // Of all the baselines that its stalls were judged by.
-  Nanos lost = 0;                  // The excess of them all,
-  Nanos lost_in_slices = 0;        // and of those that are as long as the scheduler's.
+  double lost = 0;                 // The excess of them all,
+  double lost_in_slices = 0;       // and of those that are as long as the scheduler's.
   double ailment = 0;              // As in Ailments, if it is one of those.
   std::vector<std::pair<Nanos, Nanos>> times;  // Of the first few thousand.
   absl::flat_hash_set<const Baseline*> baselines;

@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kRememberedClaims = 64;
 constexpr size_t kHeldStalls = 256;
 constexpr size_t kRememberedTimes = 4096;
+constexpr uint64_t kStallsOfAStep = 10000;
 
 Nanos overlap(const Leg& leg, Nanos start, Nanos end) {
   return std::max<Nanos>(0, std::min(end, leg.to) - std::max(start, leg.from));
@@ -60,8 +61,8 @@ Nanos Stalls::already_claimed(const Occurrence& occurrence, const std::vector<Le
   return total;
 }
 
-void Stalls::claim(const Stall& stall, const std::vector<Leg>& legs, Nanos excess) {
-  const int rank = rank_of(stall.occurrence);
+void Stalls::claim(const Occurrence& occurrence, const std::vector<Leg>& legs, Nanos excess) {
+  const int rank = rank_of(occurrence);
   for (const Leg& leg : legs) {
     Thread& own = thread(leg.task);
     const auto earlier =
@@ -74,7 +75,7 @@ void Stalls::claim(const Stall& stall, const std::vector<Leg>& legs, Nanos exces
       return rank_of(inner) > rank && 2 * overlap(leg, inner.start, inner.end) > inner.duration();
     };
     own.held.erase(std::remove_if(earlier.base(), own.held.end(), is_claimed), own.held.end());
-    if (stall.occurrence.kind == SubjectKind::kInterruption) continue;
+    if (occurrence.kind == SubjectKind::kInterruption) continue;
     if (own.claims.size() == kRememberedClaims) own.claims.pop_front();
     own.claims.push_back({leg.from, leg.to, excess, rank});
   }
@@ -105,7 +106,8 @@ bool Stalls::is_stall(const Stall& stall, Nanos unclaimed) {
   return false;
 }
 
-void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline) {
+[[gnu::noinline]] void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline,
+                                     uint32_t weight) {
   const std::vector<Leg> legs = legs_of(model_, occurrence);
   const Nanos claimed = already_claimed(occurrence, legs);
   const Nanos left = occurrence.duration() - claimed;
@@ -113,6 +115,7 @@ void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline) {
 
   Stall stall{occurrence, &baseline, rank(split_time(model_, occurrence), baseline.shares)};
   if (stall.parts.empty()) return;
+  stall.count = uint64_t{weight} * occurrence.count;
   stall.is_among_peers = is_among_peers(model_, stall);
   // Where a thread often waits for a lock, a turn that has such a wait is judged by those.
   const Occurrence wait{
@@ -122,7 +125,7 @@ void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline) {
   const auto samples = samples_behind(model_, occurrence, stall.verdict());
   stall.samples.assign(samples.begin(), samples.end());
   const Nanos usual = is_work(occurrence) ? std::min(baseline.typical, baseline.threshold) : 0;
-  claim(stall, legs, left - usual);
+  claim(occurrence, legs, left - usual);
 
   const bool may_be_claimed = baselines_.has_async_spans() ||
                               baselines_.has_spans(occurrence.task) ||
@@ -133,12 +136,34 @@ void Stalls::judge(const Occurrence& occurrence, const Baseline& baseline) {
   release(own, kHeldStalls);
 }
 
+Stalls::Record& Stalls::record_of(const Baseline& baseline) {
+  if (baseline.number >= records_.size()) records_.resize(baseline.number + 1);
+  return records_[baseline.number];
+}
+
+// Where slow is what is usual, stalls come by the million. Past the first many, one is explained
+// for several, and so is any that stands out from them. Returns for how many; 0 to pass over it.
+uint32_t Stalls::weight_of(const Occurrence& occurrence, const Baseline& baseline) {
+  const Nanos duration = occurrence.duration();
+  const bool is_usual = duration <= baseline.threshold
+                            ? !is_work(occurrence)
+                            : baseline.typical > baseline.threshold && duration <= baseline.p99;
+  Nanos& longest = record_of(baseline).longest;
+  if (std::exchange(longest, std::max(longest, duration)) < duration || !is_usual) return 1;
+  const auto step = static_cast<uint32_t>(1 + usual_stalls_++ / kStallsOfAStep);
+  return random_() % step == 0 ? step : 0;
+}
+
 void Stalls::observe(const Occurrence& occurrence) {
   const Baseline& baseline = baselines_.of(occurrence);
-  if (occurrence.duration() > baseline.slight_threshold) {
-    judge(occurrence, baseline);
+  if (occurrence.duration() > baseline.slight_threshold) [[unlikely]] {
+    if (const uint32_t weight = weight_of(occurrence, baseline); weight != 0) {
+      judge(occurrence, baseline, weight);
+    } else if (occurrence.duration() > baseline.threshold) {
+      claim(occurrence, legs_of(model_, occurrence), occurrence.duration() - baseline.threshold);
+    }
   } else if (is_work(occurrence) && !occurrence.is_open) {
-    typical_samples_[&baseline].add(
+    record_of(baseline).typical_samples.add(
         model_.task(occurrence.task).samples.within(occurrence.start, occurrence.end));
   }
   const auto index = static_cast<size_t>(occurrence.task);
@@ -153,28 +178,43 @@ void Stalls::release(Thread& thread, size_t keep) {
   for (; thread.held.size() > keep; thread.held.pop_front()) commit(std::move(thread.held.front()));
 }
 
-void Stalls::commit(Stall stall) {
+Stalls::Key Stalls::key_of(const Stall& stall) const {
   const Occurrence& occurrence = stall.occurrence;
   const RankedPart& verdict = stall.verdict();
+  const Task& task = model_.task(occurrence.task);
+  // All the threads of a convoy are each other's victims.
+  if (verdict.pattern == Pattern::kConvoy)
+    return {occurrence.kind, occurrence.name, task.leader, {},
+            verdict.kind,    verdict.pattern, {},          false};
   // By name, so that a pool's workers, or a program started again and again, make one finding.
   const bool by_name = is_work(occurrence) || occurrence.kind == SubjectKind::kWait ||
                        is_unseen(verdict.kind) || stall.baseline->population < kOwnDistribution;
-  const bool has_one_culprit = verdict.culprit != TaskId{} && verdict.pattern != Pattern::kConvoy;
-  StallGroup& group = groups_[{
-      occurrence.kind, occurrence.name, by_name ? TaskId{} : occurrence.task,
-      by_name ? model_.task(occurrence.task).name_at(occurrence.end) : StringId{}, verdict.kind,
-      verdict.pattern,
-      has_one_culprit ? model_.task(verdict.culprit).name_at(verdict.at) : verdict.origin(),
-      verdict.forker != TaskId{}}];
+  return {occurrence.kind,
+          occurrence.name,
+          by_name ? TaskId{} : task.id,
+          by_name ? task.name_at(occurrence.end) : StringId{},
+          verdict.kind,
+          verdict.pattern,
+          verdict.culprit != TaskId{} ? model_.task(verdict.culprit).name_at(verdict.at)
+                                      : verdict.origin(),
+          verdict.kind == CauseKind::kRunning && verdict.forker != TaskId{}};
+}
+
+[[gnu::noinline]] void Stalls::commit(Stall stall) {
+  const Occurrence& occurrence = stall.occurrence;
+  const RankedPart& verdict = stall.verdict();
+  StallGroup& group = groups_[key_of(stall)];
   if (group.baselines.insert(stall.baseline).second) group.population += stall.baseline->population;
   if (baselines_.is_first(occurrence)) ++group.first_occurrences;
-  if (group.times.size() < kRememberedTimes)
+  if (group.times.size() < kRememberedTimes && stall.count == 1)
     group.times.emplace_back(occurrence.start, occurrence.end);
   group.ailment = std::max(group.ailment, baselines_.ailments(occurrence.task).of(verdict.kind));
-  group.lost += stall.excess();
-  if (stall.excess() >= kOrdinaryTurn) group.lost_in_slices += stall.excess();
+  const double lost = static_cast<double>(stall.count) * static_cast<double>(stall.excess());
+  group.lost += lost;
+  if (stall.excess() >= kOrdinaryTurn) group.lost_in_slices += lost;
   group.samples.add(stall.samples);
-  if (group.occurrences++ == 0 || stall.excess() > group.worst.excess())
+  if (std::exchange(group.occurrences, group.occurrences + stall.count) == 0 ||
+      stall.excess() > group.worst.excess())
     group.worst = std::move(stall);
 }
 
@@ -185,9 +225,9 @@ std::vector<StallGroup> Stalls::finish() {
   std::vector<StallGroup> groups;
   groups.reserve(groups_.size());
   for (auto& [key, group] : groups_) {
-    if (group.worst.verdict().kind == CauseKind::kRunning) {
-      group.typical_samples = typical_samples_[group.worst.baseline];
-    }
+    if (group.worst.verdict().kind == CauseKind::kRunning)
+      group.typical_samples = record_of(*group.worst.baseline).typical_samples;
+    group.occurrences = std::min(group.occurrences, group.population);
     groups.push_back(std::move(group));
   }
   std::ranges::sort(groups, {}, [](const StallGroup& group) {

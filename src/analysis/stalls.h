@@ -32,6 +32,12 @@ class Stalls {
     int rank;
   };
 
+  // Of one subject, so far.
+  struct Record {
+    SampleCounts typical_samples;
+    Nanos longest = 0;
+  };
+
   struct Thread {
     std::deque<Claim> claims;
     // These end before a span or a turn around them does, which may yet claim them.
@@ -45,10 +51,13 @@ class Stalls {
 
   int rank_of(const Occurrence& occurrence) const;
   Nanos already_claimed(const Occurrence& occurrence, const std::vector<Leg>& legs);
-  void claim(const Stall& stall, const std::vector<Leg>& legs, Nanos excess);
+  void claim(const Occurrence& occurrence, const std::vector<Leg>& legs, Nanos excess);
   bool is_stall(const Stall& stall, Nanos unclaimed);
-  void judge(const Occurrence& occurrence, const Baseline& baseline);
+  void judge(const Occurrence& occurrence, const Baseline& baseline, uint32_t weight);
+  uint32_t weight_of(const Occurrence& occurrence, const Baseline& baseline);
+  Record& record_of(const Baseline& baseline);
   void release(Thread& thread, size_t keep = 0);
+  Key key_of(const Stall& stall) const;
   void commit(Stall stall);
   Thread& thread(TaskId task);
 
@@ -56,8 +65,10 @@ class Stalls {
   const Baselines& baselines_;
   const Question& question_;
   std::vector<std::unique_ptr<Thread>> threads_;  // By TaskId.
-  absl::flat_hash_map<const Baseline*, SampleCounts> typical_samples_;
+  std::vector<Record> records_;                   // By the baseline's number.
+  std::minstd_rand random_;                       // Unseeded: one trace, one answer.
   absl::flat_hash_map<Key, StallGroup> groups_;
+  uint64_t usual_stalls_ = 0;
   uint64_t minor_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "base/duration.h"
 
@@ -26,6 +27,8 @@ class Histogram {
   };
 
   absl::flat_hash_map<uint32_t, Bucket> buckets_;
+  std::vector<Bucket>
+      first_buckets_;  // Those of short values, once there are so many that it pays.
   uint64_t count_ = 0;
   Nanos max_ = 0;
 };

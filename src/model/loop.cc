@@ -73,24 +73,25 @@ bool Loop::is_work(const Vocabulary& vocabulary, const Site& site, const Segment
   const Site& home = sites_[home_];
   if (site.user.caller == Caller::kScheduler || home.user.caller == Caller::kScheduler)
     return false;
-  const bool is_awaited = wait.is_answer || 2 * site.answers > site.visits;
-  switch (vocabulary.call(site.syscall)) {
+  const Call call = vocabulary.call(site.syscall);
+  const uint64_t grain = call == Call::kFutex ? kConditionBytes : 1;
+  const bool has_object = call == Call::kFutex || call == Call::kRead || call == Call::kWrite;
+  if (has_object && site.syscall == home.syscall && site.object / grain == home.object / grain)
+    return false;
+  const bool is_mostly_answered = 2 * site.answers > site.visits;
+  switch (call) {
     case Call::kSleep:
       return vocabulary.call(home.syscall) != Call::kSleep || site.user.depth > home.user.depth;
     case Call::kWrite:
       return true;
-    case Call::kChild:
-      return is_awaited;
     case Call::kFutex:
-      if (site.syscall == home.syscall &&
-          site.object / kConditionBytes == home.object / kConditionBytes)
-        return false;
-      return site.user.caller == Caller::kResult || (is_awaited && 2 * site.answers > site.visits);
+      return site.user.caller == Caller::kResult || is_mostly_answered;
+    case Call::kChild:
     case Call::kRead:
     case Call::kPoll:
     case Call::kQueue:
     case Call::kSemaphore:
-      return is_awaited;
+      return wait.is_answer || is_mostly_answered;
     default:
       return false;
   }

@@ -54,7 +54,7 @@ Model::Thread& Model::thread(uint32_t kernel_tid) {
   return *recent.thread;
 }
 
-Model::Thread& Model::new_thread(uint32_t kernel_tid) {
+[[gnu::noinline]] Model::Thread& Model::new_thread(uint32_t kernel_tid) {
   Thread& added = threads_.emplace_back();
   added.id = added.leader = static_cast<TaskId>(threads_.size() - 1);
   by_tid_[kernel_tid] = &added;

@@ -69,7 +69,7 @@ void Model::leave_cpu(Thread& prev, const Event& event) {
   begin_wait(prev, segment);
 }
 
-void Model::on_switch(const Event& event) {
+[[gnu::flatten]] void Model::on_switch(const Event& event) {
   const auto fields = event.as<ev::Switch>();
   Thread& prev = running(event);
   if (prev.id != TaskId{}) leave_cpu(prev, event);
@@ -125,7 +125,7 @@ void Model::describe_wakeup(Segment& wait, const Event& event) {
   }
 }
 
-void Model::on_waking(const Event& event) {
+[[gnu::flatten]] void Model::on_waking(const Event& event) {
   const auto fields = event.as<ev::Waking>();
   Thread& target = thread(fields.target);
   const Phase phase = target.phase();

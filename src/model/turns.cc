@@ -89,7 +89,8 @@ void Model::begin_wait(Thread& thread, const Segment& wait) {
 void Model::end_wait(Thread& thread, Nanos ts) {
   Course& course = thread.course;
   if (course.wait_end != 0) return;
-  course.wait_end = thread.phase() == Phase::kBlocked ? ts : std::max(thread.ready_since, course.wait_start);
+  course.wait_end =
+      thread.phase() == Phase::kBlocked ? ts : std::max(thread.ready_since, course.wait_start);
   course.ran_at = ts;
   if (!course.wait_ended_turn) return;
   course.turn_start = ts;
@@ -100,7 +101,7 @@ void Model::end_retries(Thread& thread) {
   if (thread.course.retried.task != TaskId{}) report(std::exchange(thread.course.retried, {}));
 }
 
-void Model::report_wait(Thread& thread, const Segment& wait, bool is_open) {
+[[gnu::noinline]] void Model::report_wait(Thread& thread, const Segment& wait, bool is_open) {
   Course& course = thread.course;
   const bool is_lock = wait.state == LS_STATE_SLEEPING;
   Occurrence occurrence{

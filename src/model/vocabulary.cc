@@ -105,8 +105,7 @@ Vocabulary::Word Vocabulary::learn(StringId name) const {
   return learned;
 }
 
-Vocabulary::UserSite Vocabulary::site(StackId user) const {
-  if (user == StackId{}) return {};
+Vocabulary::UserSite Vocabulary::find_site(StackId user) const {
   const auto [entry, is_new] = sites_.try_emplace(user);
   UserSite& found = entry->second;
   if (!is_new) return found;
@@ -122,8 +121,7 @@ Vocabulary::UserSite Vocabulary::site(StackId user) const {
   return found;
 }
 
-KernelPlace Vocabulary::place(StackId kernel) const {
-  if (kernel == StackId{}) return KernelPlace::kUnknown;
+KernelPlace Vocabulary::find_place(StackId kernel) const {
   const auto [entry, is_new] = places_.try_emplace(kernel);
   KernelPlace& found = entry->second;
   if (!is_new) return found;

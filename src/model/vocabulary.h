@@ -66,8 +66,10 @@ class Vocabulary {
 
   Call call(StringId name) const { return word(name).call; }
   Vector vector(StringId name) const { return word(name).vector; }
-  UserSite site(StackId user) const;
-  KernelPlace place(StackId kernel) const;
+  UserSite site(StackId user) const { return user == StackId{} ? UserSite{} : find_site(user); }
+  KernelPlace place(StackId kernel) const {
+    return kernel == StackId{} ? KernelPlace::kUnknown : find_place(kernel);
+  }
 
  private:
   struct Word {
@@ -80,7 +82,9 @@ class Vocabulary {
     const auto index = static_cast<size_t>(name);
     return index < words_.size() && words_[index].is_known ? words_[index] : learn(name);
   }
-  Word learn(StringId name) const;
+  [[gnu::noinline]] Word learn(StringId name) const;
+  [[gnu::noinline]] UserSite find_site(StackId user) const;
+  [[gnu::noinline]] KernelPlace find_place(StackId kernel) const;
 
   const Dictionary& dictionary_;
   mutable std::vector<Word> words_;
