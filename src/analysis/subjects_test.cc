@@ -230,6 +230,7 @@ TEST(Subjects, AThreadsBudgetCoversItsLifeOrTheTimeAskedAbout) {
 TEST(Subjects, APeriodIsFoundThroughBurstsAndMissesButNotInChance) {
   const auto period = [](const std::vector<Nanos>& milliseconds) {
     std::vector<std::pair<Nanos, Nanos>> stalls;
+    stalls.reserve(milliseconds.size());
     for (const Nanos at : milliseconds) stalls.emplace_back(at * kMs, at * kMs + 60 * kUs);
     return period_of(stalls) / kMs;
   };

@@ -199,7 +199,8 @@ class Tally {
       const Nanos to = std::min(change.start, piece.to);
       add(part, {from, to, piece.since, change.start, piece.weight}, change.releaser);
       part.count = 0;
-      if ((from = to) == piece.to) return;
+      if (to == piece.to) return;
+      from = to;
     }
     const LockChange* last = changes.at(piece.to);
     const bool is_seen =

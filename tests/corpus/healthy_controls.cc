@@ -54,7 +54,8 @@ void pool(Stage& stage, std::optional<Nanos> timeout) {
       over = true;
       return changed.notify_all();
     }
-    for (std::unique_lock lock(mutex); !over;) {
+    std::unique_lock lock(mutex);
+    while (!over) {
       if (jobs != 0) {
         --jobs;
         lock.unlock();

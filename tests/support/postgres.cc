@@ -1,5 +1,7 @@
 #include "support/postgres.h"
 
+#include <sys/wait.h>
+
 #include <csignal>
 
 #include "support/servers.h"
@@ -37,7 +39,8 @@ Postgres::Postgres() : port_(std::to_string(free_port())) {
 // Killed outright, it would leave its shared memory behind.
 Postgres::~Postgres() {
   process_->signal(SIGQUIT);
-  process_->wait();
+  siginfo_t ended{};
+  waitid(P_PID, process_->pid(), &ended, WEXITED | WNOWAIT);
 }
 
 Words Postgres::client(const std::string& program, const Words& arguments) const {
