@@ -76,8 +76,13 @@ void Baselines::add(Subject& subject, const Model& model, const Occurrence& occu
 
 void Baselines::observe(const Model& model, const Occurrence& occurrence) {
   const SubjectKind kind = occurrence.kind;
-  // It would have been longer. But a wait needs no others to be judged by.
-  if (occurrence.is_open && kind != SubjectKind::kWait) return;
+  // It would have been longer. But a wait needs no others to be judged by, nor does a span when the
+  // user says what is too long.
+  const bool has_limit =
+      kind == SubjectKind::kSpan && (question_.threshold() || question_.fail_over);
+  if (occurrence.is_open && kind != SubjectKind::kWait &&
+      !(has_limit && find(occurrence) == nullptr))
+    return;
   const auto index = static_cast<size_t>(occurrence.task);
   if (index >= threads_.size()) threads_.resize(model.task_count());
   Thread& thread = threads_[index];

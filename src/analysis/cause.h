@@ -81,6 +81,7 @@ enum class Circumstance : uint8_t {
   kReply,       // From a TCP request until its reply.
   kOtherWork,   // A loop's waits that other traffic ended, and so lead nowhere.
   kIdle,        // A lock's holder went back to waiting for work.
+  kLeader,      // The same, where that is how the threads of a pool take turns.
   kUnborn,      // The task had not been started yet.
   kOnDisk,      // A page fault that waited for I/O.
   kUnmeasured,  // Page faults whose ends were not seen.

@@ -68,10 +68,9 @@ class Chains {
 
   // Asks of the next task, over the same time, what was asked of this one.
   void ask(const Lead& wait) {
-    const TaskId asker = path_.empty() ? subject_.id : path_.back().task;
     const Role role = is_for_holder(wait.part) ? Role::kHolder : Role::kServer;
     const std::vector<Lead> leads =
-        tally(model_, model_.task(wait.next), wait.stretches, role, asker);
+        tally(model_, model_.task(wait.next), wait.stretches, role, &wait.part);
     ByKind<Part> crumbs{};
     for (const Lead& lead : leads) {
       if (lead.part.ns <= least_) {
@@ -138,6 +137,7 @@ Part share_of(const Part& wait, End end) {
   part.culprit = end.culprit;
   part.pattern = end.pattern;
   part.limit = end.last.limit;
+  if (end.last.circumstance == Circumstance::kLeader) part.circumstance = Circumstance::kLeader;
   part.chain = std::move(end.chain);
   if (end.culprit != TaskId{})
     part.culprit_stacks = end.last.culprit != TaskId{} ? end.last.culprit_stacks : end.last.stacks;

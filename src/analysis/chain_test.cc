@@ -144,16 +144,18 @@ TEST(Chain, AWaitFromBeforeTheRecordingIsExplainedAsFarAsItIsKnown) {
 }
 
 TEST(Chain, AHolderThatIsIdleIsTheCulpritAndItsClientIsNot) {
-  Periodic story;
-  const uint32_t holder = story.start(0, "holder");
-  story.block(0, "epoll_wait");
-  story.start(2, "client");
-  const Finding finding = story.wait_in("flock", [&] {
-    story.pass(kMs).wake(2, holder, "write");
-    story.run(0, holder);
-    story.wake(0, story.bus, "flock");
-  });
-  EXPECT_EQ(verdict_of(finding), "lock by holder");
+  for (const char* call : {"epoll_wait", "poll", "accept4"}) {
+    Periodic story;
+    const uint32_t holder = story.start(0, "holder");
+    story.block(0, call);
+    story.start(2, "client");
+    const Finding finding = story.wait_in("flock", [&] {
+      story.pass(kMs).wake(2, holder, "write");
+      story.run(0, holder);
+      story.wake(0, story.bus, "flock");
+    });
+    EXPECT_EQ(verdict_of(finding), "lock by holder") << call;
+  }
 }
 
 TEST(Chain, AnEventLoopsOtherClientsAreNotBlamed) {
@@ -193,6 +195,33 @@ TEST(Chain, AStopIsItsSendersDoingAndNotThatOfWhoEndsIt) {
   story.start(0, "rescuer");
   const auto resume = [&] { story.pass(kMs).wake(0, story.bus, "kill"); };
   EXPECT_EQ(verdict_of(story.wait_in("", resume, LS_STATE_STOPPED)), "stopped by stopper");
+}
+
+TEST(Chain, WhoeverCancelsAWaitIsNotWhoItWasFor) {
+  for (const char* call : {"read", "futex", "epoll_wait"}) {
+    Periodic story;
+    story.start(0, "watchdog");
+    const Finding finding = story.wait_in(call, [&] {
+      story.pass(kSecond).wake(0, story.bus, "kill");
+      story.add(0, ev::Signal{story.bus, 2});
+    });
+    EXPECT_FALSE(finding.causes[0].culprit) << call;
+  }
+}
+
+TEST(Chain, ALockThatNamesNoHolderIsNotPutDownToItsLastKnownOne) {
+  Periodic story;
+  const uint32_t earlier = story.start(0, "earlier", story.sibling());
+  story.block(0, "futex", story.task("releaser", story.sibling()), kMutex);
+  story.wake(0, earlier);
+  story.run(0, earlier);
+  story.cycle([&] {
+    story.block(1, "futex", Story::kIdle, kMutex);
+    story.pass(kMs).wake_by_timer(1, story.bus);
+    story.run(1, story.bus);
+    story.came_back_to(1, "main;pthread_rwlock_timedwrlock");
+  });
+  EXPECT_EQ(verdict_of(story.only_finding()), "lock");
 }
 
 TEST(Chain, AQuotaHoldsBackItsCgroupsQueuedThreadsToo) {

@@ -8,13 +8,32 @@
 namespace latescope {
 namespace {
 
-void note_deadline(DeadlineRecord& record, const Occurrence& occurrence) {
-  if (occurrence.kind != SubjectKind::kSpan && occurrence.kind != SubjectKind::kTurn) return;
-  const bool is_missed = occurrence.duration() > record.deadline;
-  if (occurrence.is_open && !is_missed) return;
-  ++(is_missed ? record.missed : record.met);
-  record.worst = std::max(record.worst, occurrence.duration());
-}
+class DeadlineCount {
+ public:
+  explicit DeadlineCount(Nanos deadline) : record_{deadline} {}
+
+  void add(const Occurrence& occurrence) {
+    if (occurrence.kind != SubjectKind::kSpan && occurrence.kind != SubjectKind::kTurn) return;
+    if (occurrence.is_open && occurrence.duration() <= record_.deadline) return;
+    if (occurrence.kind == SubjectKind::kTurn) {
+      // One that was thought to have ended has been taken up again.
+      const Occurrence last = std::exchange(last_turns_[occurrence.task], occurrence);
+      if (last.start == occurrence.start) --count_for(last);
+    }
+    ++count_for(occurrence);
+    record_.worst = std::max(record_.worst, occurrence.duration());
+  }
+
+  const DeadlineRecord& record() const { return record_; }
+
+ private:
+  uint64_t& count_for(const Occurrence& occurrence) {
+    return occurrence.duration() > record_.deadline ? record_.missed : record_.met;
+  }
+
+  DeadlineRecord record_;
+  absl::flat_hash_map<TaskId, Occurrence> last_turns_;
+};
 
 bool is_finding(const Model& model, const Question& options, const StallGroup& group) {
   const Occurrence& worst = group.worst.occurrence;
@@ -32,7 +51,7 @@ Result<Explanation> explain(const TraceReader& trace, const Question& options, s
   LS_LET(hindsight, learn_baselines(trace, options, baselines));
 
   Explanation result;
-  if (options.deadline) result.deadline = {*options.deadline};
+  DeadlineCount deadline(options.deadline.value_or(0));
   Model model(trace.dictionary(), std::move(hindsight));
   const Filter filter(options, model);
   Stalls stalls(model, baselines, options);
@@ -46,7 +65,9 @@ Result<Explanation> explain(const TraceReader& trace, const Question& options, s
     if (!filter.has(occurrence) || !filter.in_range(occurrence)) return;
     if (occurrence.is_open && baselines.of(occurrence).population == 0) return;
     result.examined.at(static_cast<size_t>(occurrence.kind)) += occurrence.count;
-    if (result.deadline) note_deadline(*result.deadline, occurrence);
+    if (options.deadline) deadline.add(occurrence);
+    if (occurrence.kind == SubjectKind::kSpan)
+      result.longest = std::max(result.longest, occurrence.duration());
     if (with_span_budgets && occurrence.kind == SubjectKind::kSpan && !occurrence.is_open)
       spans.add(occurrence, baselines.of(occurrence));
     stalls.observe(occurrence);
@@ -72,6 +93,7 @@ Result<Explanation> explain(const TraceReader& trace, const Question& options, s
   result.minor_stalls += stalls.minor();
   result.threads = threads.finish(filter, trace.end(), trace.info("detail") == "full");
   result.spans = spans.finish();
+  if (options.deadline) result.deadline = deadline.record();
   result.start = trace.start();
   result.wall_start = trace.wall_time(trace.start());
   result.duration = trace.end() - trace.start();

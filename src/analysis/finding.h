@@ -138,7 +138,7 @@ struct Explanation {
   std::vector<Finding> findings;
   uint64_t findings_omitted = 0;  // Past the number asked for.
   uint64_t minor_stalls = 0;      // Slow, but too slight or too ordinary to be findings.
-  Nanos longest = 0;              // Of all findings, also those omitted.
+  Nanos longest = 0;              // Of all spans and findings, listed or not.
   std::vector<ThreadBudget> threads;
   std::map<std::string, SpanBudget> spans;  // Only if asked for.
   std::optional<DeadlineRecord> deadline;

@@ -84,6 +84,8 @@ void Stalls::claim(const Occurrence& occurrence, const std::vector<Leg>& legs, N
 bool Stalls::is_stall(const Stall& stall, Nanos unclaimed) {
   const Occurrence& occurrence = stall.occurrence;
   const RankedPart& verdict = stall.verdict();
+  if (verdict.circumstance == Circumstance::kLeader && occurrence.kind != SubjectKind::kSpan)
+    return false;
   if (unclaimed <= stall.baseline->threshold) {
     if (occurrence.kind != SubjectKind::kSpan)
       return baselines_.ailments(occurrence.task).of(verdict.kind) > 0;

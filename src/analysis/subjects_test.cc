@@ -120,6 +120,32 @@ TEST(Subjects, ALockThatIsAwaitedInTheLoopsOwnCallIsOneStall) {
   EXPECT_EQ(findings[0].causes[0].ns, 1300 * kMs);
 }
 
+TEST(Subjects, ATurnThatHangsUntilItsThreadIsKilledIsAFinding) {
+  Serving story("epoll_wait", "main;epoll_wait");
+  const auto log = [&](Nanos length, const char* waker_call) {
+    story.wait("write", "main;log;write",
+               [&] { story.pass(length).wake(0, story.server, waker_call); });
+  };
+  story.serve([&] { log(10 * kUs, "read"); });
+  story.serve([&] { log(kSecond, "kill"); });
+  story.add(1, ev::Exit{9});
+  const Finding finding = story.explain().findings.at(0);
+  EXPECT_TRUE(finding.is_open);
+  EXPECT_EQ(verdict_of(finding), "ipc");
+}
+
+TEST(Subjects, AFirstSpanThatNeverEndsCountsAgainstTheUsersLimit) {
+  Story story;
+  const uint32_t batch = story.task("batch", {.subject = true});
+  story.run(0, batch);
+  story.begin(batch, "job");
+  story.block(0, "read");
+  story.pass(kSecond);
+  EXPECT_THAT(story.explain().findings, IsEmpty());
+  EXPECT_EQ(story.explain({.fail_over = kMs}).longest, kSecond);
+  EXPECT_EQ(story.explain({.over = kMs}).findings.size(), 1U);
+}
+
 TEST(Subjects, AThreadThatIsNoLoopStillHasWaits) {
   Story story;
   const uint32_t batch = story.task("batch", {.subject = true});

@@ -18,7 +18,7 @@ constexpr Nanos kOldestStop = kSecond;
 
 class Tally {
  public:
-  Tally(const Model& model, const Task& task, Role role, TaskId asker)
+  Tally(const Model& model, const Task& task, Role role, const Part* asker)
       : model_(model),
         task_(task),
         role_(role),
@@ -137,6 +137,24 @@ class Tally {
                                                                                   : TaskId{};
   }
 
+  // For any task, though only a subject's habits are known.
+  bool seems_idle(const Segment& wait, Call call) const {
+    return !is_held_up(model_.vocabulary(), wait) &&
+           (call == Call::kEpoll || wait.is_home || wait.state == LS_STATE_IDLE ||
+            ((call == Call::kPoll || call == Call::kListen) && !wait.is_answer));
+  }
+
+  // In some pools one thread waits for work with a lock held, and the others queue for that lock
+  // in the same function.
+  bool is_leader(const Segment& wait, Call call) const {
+    const Vocabulary& vocabulary = model_.vocabulary();
+    const size_t function = vocabulary.site(wait.stacks.user).function;
+    return (call == Call::kFutex || call == Call::kListen || call == Call::kQueue ||
+            call == Call::kEpoll) &&
+           !wait.is_answer && wait.lock == LS_LOCK_NONE && !is_held_up(vocabulary, wait) &&
+           function != 0 && function == vocabulary.site(asker_->stacks.user).function;
+  }
+
   void add_wait(const Segment& first, const Stretch& piece) {
     const Segment& wait = last_try(first, piece.until);
     const WaitKind kind = classify_wait(model_, task_, wait);
@@ -158,23 +176,25 @@ class Tally {
         &wait == &task_.timeline.back() ? piece.until : std::min((&wait)[1].start, piece.until),
         piece.weight};
     if (kind.kind == kStopped) part.culprit = stop_sender(wait);
-    if (kind.kind == kLock && call == Call::kFutex && wait.state == LS_STATE_SLEEPING &&
+    const bool leads_pool = role_ == Role::kHolder && kind.kind != kSleep && is_leader(wait, call);
+    const bool is_for_work = leads_pool || (kind.kind != kSleep && seems_idle(wait, call));
+    if (!is_for_work && kind.kind == kLock && call == Call::kFutex &&
+        wait.state == LS_STATE_SLEEPING &&
         (kind.circumstance == Circumstance::kUnreleased ||
          (kind.follow_waker && kind.circumstance != Circumstance::kCondition))) {
       return add_holders(part, kind.follow_waker ? wait.waker : TaskId{}, own);
     }
     bool follows = kind.follow_waker;
-    const bool is_for_work = kind.kind != kSleep && !is_held_up(model_.vocabulary(), wait) &&
-                             (call == Call::kEpoll || wait.is_home || wait.state == LS_STATE_IDLE);
     if (is_for_work && role_ == Role::kHolder) {
       // It went back to its loop with the lock held, and whoever has no work for it is not to
       // blame.
       follows = false;
-      part.circumstance = Circumstance::kIdle;
+      part.circumstance = leads_pool ? Circumstance::kLeader : Circumstance::kIdle;
     } else if (is_for_work && role_ == Role::kServer) {
       const bool is_main_wait = 2 * (own.until - own.since) > piece.until - piece.since;
-      const bool by_asker = wait.waker != TaskId{} && asker_ != TaskId{} &&
-                            model_.task(wait.waker).kernel_pid == model_.task(asker_).kernel_pid;
+      const bool by_asker =
+          wait.waker != TaskId{} && asker_ != nullptr &&
+          model_.task(wait.waker).kernel_pid == model_.task(asker_->thread).kernel_pid;
       follows &= is_main_wait;
       if (!follows && !by_asker) part.circumstance = Circumstance::kOtherWork;
     }
@@ -202,7 +222,8 @@ class Tally {
       if (to == piece.to) return;
       from = to;
     }
-    const LockChange* last = changes.at(piece.to);
+    // A lock that does not say who holds it may have changed hands with no waiter to wake.
+    const LockChange* last = part.lock != LS_LOCK_NONE ? changes.at(piece.to) : nullptr;
     const bool is_seen =
         last != nullptr && (last->holder != task_.id || last->releaser == TaskId{});
     add(part, piece.piece(from, piece.to), waker != TaskId{} || !is_seen ? waker : last->holder);
@@ -211,7 +232,7 @@ class Tally {
   const Model& model_;
   const Task& task_;
   Role role_;
-  TaskId asker_;
+  const Part* asker_;
   CpuTime cpu_time_;
   const Segment* first_try_ = nullptr;
   const Segment* last_try_ = nullptr;
@@ -237,7 +258,7 @@ Lead lead_of_reply(const Reply& reply, const Stretch& stretch) {
 }
 
 std::vector<Lead> tally(const Model& model, const Task& task, std::span<const Stretch> stretches,
-                        Role role, TaskId asker) {
+                        Role role, const Part* asker) {
   return Tally(model, task, role, asker).run(stretches);
 }
 

@@ -21,9 +21,10 @@ enum class Role : uint8_t {
   kHolder,  // It holds a lock.
 };
 
-// The stretches are in time order, and the parts add up to them. `asker` is who waits for it.
+// The stretches are in time order, and the parts add up to them. `asker` is the wait that
+// leads here, which a holder always has.
 std::vector<Lead> tally(const Model& model, const Task& task, std::span<const Stretch> stretches,
-                        Role role, TaskId asker = {});
+                        Role role, const Part* asker = nullptr);
 
 Lead lead_of_reply(const Reply& reply, const Stretch& stretch);
 

@@ -23,7 +23,14 @@ struct Evidence {
     return wait.woken && wait.wake_context == LS_CONTEXT_SOFTIRQ &&
            model.vocabulary().vector(wait.wake_source) == vector;
   }
-  bool by_task() const { return waker.id != TaskId{} && wait.wake_context == LS_CONTEXT_TASK; }
+  // A signal ends any wait, and its sender was not what was waited for. But an event loop may await
+  // one, as PostgreSQL's does for a lock.
+  bool by_task() const {
+    const bool awaits_signals =
+        call == Call::kListen || call == Call::kEpoll || call == Call::kPoll;
+    return waker.id != TaskId{} && wait.wake_context == LS_CONTEXT_TASK &&
+           (waker_call() != Call::kKill || awaits_signals);
+  }
   bool by_program() const { return waker.id != TaskId{} && !waker.is_kernel; }
   Call waker_call() const { return model.vocabulary().call(wait.waker_syscall); }
   // A program wakes others from a call, or another process as it dies. Otherwise this was the end
@@ -50,20 +57,13 @@ WaitKind classify_uninterruptible(const Evidence& seen) {
   return {is_ended_by_timer(seen.model, seen.wait) ? kSleep : kUnexplained};
 }
 
-// A signal ends any wait, and its sender held nothing. But a lock that is built on an event loop,
-// as PostgreSQL's are, is handed over by one.
-bool is_released(const Evidence& seen) {
-  return seen.by_act_of_program() && (seen.waker_call() != Call::kKill ||
-                                      seen.call == Call::kEpoll || seen.call == Call::kPoll);
-}
-
 WaitKind classify_interruptible(const Evidence& seen) {
   const Call call = seen.call;
   const Vocabulary& vocabulary = seen.model.vocabulary();
   if (call == Call::kSleep || call == Call::kYield) return {kSleep};
   if (is_lock_wait(vocabulary, seen.wait) || seen.wait.lock == LS_LOCK_JOIN) {
-    return is_released(seen) ? WaitKind{kLock, Circumstance::kBlocked, true}
-                             : WaitKind{kLock, Circumstance::kUnreleased};
+    return seen.by_act_of_program() ? WaitKind{kLock, Circumstance::kBlocked, true}
+                                    : WaitKind{kLock, Circumstance::kUnreleased};
   }
   const bool is_futex = call == Call::kFutex || call == Call::kSemaphore;
   if (is_ended_by_timer(seen.model, seen.wait))
@@ -72,7 +72,8 @@ WaitKind classify_interruptible(const Evidence& seen) {
     return {kNetwork, Circumstance::kBlocked, seen.by_program()};
   if (is_futex) {
     const bool is_known = vocabulary.site(seen.wait.stacks.user).caller != Caller::kUnknown;
-    return {kLock, is_known ? Circumstance::kCondition : Circumstance::kBlocked, is_released(seen)};
+    return {kLock, is_known ? Circumstance::kCondition : Circumstance::kBlocked,
+            seen.by_act_of_program()};
   }
   if (seen.in_fault()) return {kPageFault};
   if (seen.task.is_kernel && seen.by_task()) return {kIpc, Circumstance::kWorkQueue, true};
@@ -81,7 +82,7 @@ WaitKind classify_interruptible(const Evidence& seen) {
   if (seen.place == KernelPlace::kNetwork) return {kNetwork};
   const bool is_for_a_task =
       call == Call::kRead || call == Call::kWrite || call == Call::kQueue || call == Call::kChild;
-  return {is_for_a_task && (!seen.wait.woken || seen.by_program()) ? kIpc : kUnexplained};
+  return {is_for_a_task && seen.wait.wake_context == LS_CONTEXT_TASK ? kIpc : kUnexplained};
 }
 
 }  // namespace

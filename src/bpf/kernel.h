@@ -38,8 +38,8 @@ enum {
   FUTEX_LOCK_PI2 = 13,
   FUTEX_PRIVATE = 0x80,
   FUTEX_TID_MASK = 0x3fffffff,
-  SIGSTOP = 19,
-  SIGTTOU = 22,
+  STOP_SIGNALS = 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22,         /* STOP, TSTP, TTIN and TTOU. */
+  ENDING_SIGNALS = 1 << 1 | 1 << 2 | 1 << 3 | 1 << 9 | 1 << 15, /* HUP, INT, QUIT, KILL and TERM. */
   AF_INET = 2,
   RWSEM_READER_OWNED = 1,
   RWSEM_OWNER_FLAGS = 7,
@@ -166,6 +166,11 @@ struct inet_connection_sock {
 struct tcp_sock {
   __u32 lsndtime;
   __u32 data_segs_out;
+  __u32 snd_nxt;
+  __u32 snd_una;
+  __u64 bytes_sent;
+  __u64 bytes_retrans;
+  __u64 bytes_acked;
   __u64 tcp_mstamp;
   __u64 first_tx_mstamp;
 };

@@ -27,6 +27,13 @@ static __always_inline void copy_peer(__u32* address, struct sock* socket) {
   }
 }
 
+/* A listener's backlog can be 0. But only the side that connects has its SYN acknowledged. */
+static __always_inline bool has_sent_syn(struct sock* socket) {
+  const __u32 unacknowledged = TCP(socket, snd_nxt) - TCP(socket, snd_una);
+  return TCP(socket, bytes_acked) + unacknowledged !=
+         TCP(socket, bytes_sent) - TCP(socket, bytes_retrans);
+}
+
 /* It fires as a task reads data. */
 SEC("tp_btf/tcp_rcv_space_adjust")
 int on_tcp_read(__u64* ctx) {
@@ -50,6 +57,7 @@ int on_tcp_read(__u64* ctx) {
   const __u64 last_packet_us = TCP(socket, tcp_mstamp);
   const bool is_quick = last_packet_us - sent_us < QUICK_REPLY_US;
   if (is_quick && cpu->quick_replies++ % QUICK_REPLIES_EACH != 0) return 0;
+  if (!has_sent_syn(socket)) return 0;
   const __u64 ts = bpf_ktime_get_ns();
   struct ls_reply* record = reserve(cpu, LS_RING_REPLY, ts);
   if (!record) return 0;

@@ -188,7 +188,8 @@ int on_signal(__u64* ctx) {
   const __u32 number = ctx[0];
   struct task_struct* target = (void*)ctx[2];
   const bool is_delivered = (__u32)ctx[4] == 0;
-  struct ls_cpu* cpu = number >= SIGSTOP && number <= SIGTTOU && is_delivered ? this_cpu() : NULL;
+  const bool matters = number < 32 && ((STOP_SIGNALS | ENDING_SIGNALS) >> number & 1);
+  struct ls_cpu* cpu = matters && is_delivered ? this_cpu() : NULL;
   if (!cpu) return 0;
   const __u32 tid = current_task()->pid;
   const bool by_task = !cpu->in_irq && cpu->softirq_tid != tid + 1;

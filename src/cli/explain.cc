@@ -62,8 +62,8 @@ class Explain : public CliCommand {
       LS_TRY(printed);
       return 0;
     }
-    tell(fmt::format("a stall of {} is over the limit of {}", format_duration(explanation.longest),
-                     format_duration(*options_.fail_over)));
+    tell(fmt::format("a span or a stall of {} is over the limit of {}",
+                     format_duration(explanation.longest), format_duration(*options_.fail_over)));
     return kOverTheLimit;
   }
 

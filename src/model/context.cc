@@ -7,6 +7,10 @@ namespace {
 // A lock_wait is this close before the switch that it belongs to.
 constexpr Nanos kSameMoment = 10 * kMicrosecond;
 
+// As x86-64 and arm64 number them.
+constexpr uint64_t kFirstStopSignal = 19;
+constexpr uint64_t kLastStopSignal = 22;
+
 Nanos length_of(uint64_t field, Nanos most) {
   return static_cast<Nanos>(std::min<uint64_t>(field, std::max<Nanos>(most, 0)));
 }
@@ -15,12 +19,7 @@ Nanos length_of(uint64_t field, Nanos most) {
 
 void Model::add_context(const Event& event) {
   if (event.type == EventType::kSteal) return on_steal(event);
-  if (event.type == EventType::kSignal) {
-    const TaskId sender = thread(event.tid).id;
-    const Thread& target = thread(event.as<ev::Signal>().target);
-    threads_[static_cast<size_t>(target.leader)].stop_senders.add({event.ts, sender});
-    return;
-  }
+  if (event.type == EventType::kSignal) return on_signal(event);
   if (event.tid == 0) return;
   Thread& task = thread(event.tid);
   switch (event.type) {
@@ -50,12 +49,29 @@ void Model::add_context(const Event& event) {
     case EventType::kReclaim: {
       const Interval& reclaim =
           task.reclaims.add({event.ts, end_of(event, event.as<ev::Reclaim>().duration)});
-      task.totals.reclaim += reclaim.end - event.ts;
+      Totals::add(task.totals.reclaim, reclaim.end - event.ts);
       return;
     }
     default:
       return;
   }
+}
+
+void Model::on_signal(const Event& event) {
+  const auto [target_tid, number] = event.as<ev::Signal>();
+  const TaskId sender = thread(event.tid).id;
+  Thread& target = thread(target_tid);
+  if (number >= kFirstStopSignal && number <= kLastStopSignal) {
+    threads_[static_cast<size_t>(target.leader)].stop_senders.add({event.ts, sender});
+  } else if (sender != TaskId{} && event.ts - target.woken_by(sender) < kMillisecond) {
+    disown_signal(target);
+  }
+}
+
+// Whoever cancels a wait, or kills the waiter, is not who it waited for.
+void Model::disown_signal(Thread& target) const {
+  Segment* wait = target.timeline.empty() ? nullptr : Task::latest_wait(target);
+  if (wait != nullptr && vocabulary_.call(wait->waker_syscall) == Call::kKill) wait->waker = {};
 }
 
 void Model::note_holder(Thread& thread, Segment& wait) {
@@ -124,7 +140,7 @@ void Model::on_steal(const Event& event) {
   if (event.cpu < current_.size()) {
     const Current& current = current_[event.cpu];
     if (current.thread != nullptr && current.since <= event.ts - window)
-      current.thread->totals.steal += ns;
+      Totals::add(current.thread->totals.steal, ns);
   }
   auto& steals = hindsight_.steals;
   if (event.cpu >= steals.size()) steals.resize(event.cpu + 1);

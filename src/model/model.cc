@@ -124,7 +124,8 @@ void Model::add_cpu_event(const Event& event) {
   if (event.type == EventType::kFault) {
     current.faults.add({event.ts});
   } else if (event.type == EventType::kFaultEnd) {
-    if (current.faults.empty() || current.faults.back().end != 0) return;
+    if (current.faults.empty() || current.faults.back().end != 0 || current.timeline.empty())
+      return;
     current.faults.back().end = event.ts;
     const Nanos reclaimed = current.reclaims.empty() ? 0 : current.reclaims.back().end;
     current.totals.faults += std::max<Nanos>(
@@ -144,7 +145,7 @@ void Model::add_cpu_event(const Event& event) {
     current.course = {};
     current.has_spans = false;
   } else if (event.type == EventType::kExit) {
-    on_exit(current, event.ts);
+    on_exit(current, event);
   }
 }
 
@@ -159,15 +160,22 @@ void Model::on_fork(Thread& parent, const Event& event) {
   threads_[static_cast<size_t>(parent.leader)].forks.add({event.ts, parent.id});
 }
 
-void Model::on_exit(Thread& thread, Nanos ts) {
-  // A thread that hung in a span until it was killed. What follows its wait is only its death.
-  const Nanos woken = thread.course.wait_is_in_span ? thread.course.wait_end : 0;
+// It may have hung in a span or a turn until it was killed. What follows that wait is only its
+// death.
+void Model::on_exit(Thread& thread, const Event& event) {
+  constexpr uint64_t kSignalBits = 0x7f;
+  const Course& course = thread.course;
+  const Nanos woken = course.wait_is_in_span ? course.wait_end : 0;
+  const bool is_killed = (event.as<ev::Exit>().status & kSignalBits) != 0;
+  if (is_killed) disown_signal(thread);
   settle_wait(thread);
   end_retries(thread);
+  if (is_killed && !course.wait_ended_turn)
+    end_turn(thread, course.wait_end, course.loop.has_home(), true);
   if (const auto span = spans_.cut_short(thread, woken); span && span->duration() > 0)
     report(*span);
   thread.course = {};
-  thread.exited_at = ts;
+  thread.exited_at = event.ts;
   spans_.forget(thread);
 }
 
@@ -266,7 +274,7 @@ void Model::for_each_lane(Visit visit) {
     visit(cpu.throttles);
   }
   for (Thread* thread : with_history_) {
-    visit(thread->timeline);
+    visit(thread->timeline, thread->course.wait_start);
     visit(thread->faults);
     visit(thread->samples);
     // Few threads have these, and an empty one would only take a share of the budget.
@@ -302,8 +310,9 @@ void Model::trim_history() {
     return true;
   });
   std::vector<size_t> sizes;
-  for_each_lane([&](auto& lane) {
-    lane.forget_before(oldest);
+  // A wait has to be there when it is settled, however long its thread then waits for a CPU.
+  for_each_lane([&](auto& lane, Nanos needed = 0) {
+    lane.forget_before(needed == 0 ? oldest : std::min(oldest, needed - 1));
     sizes.push_back(lane.size());
   });
   until_trim_ = std::max(std::min(kEventsPerTrim, budget_), 4 * (sizes.size() + locks_.size()));
@@ -318,7 +327,7 @@ void Model::enforce_budget(std::vector<size_t> sizes) {
   size_t whole = 0;
   while (sizes[whole] <= left / (sizes.size() - whole)) left -= sizes[whole++];
   const size_t share = std::max(left / (sizes.size() - whole), kShortestLane);
-  for_each_lane([&](auto& lane) { lane.keep_last(share); });
+  for_each_lane([&](auto& lane, Nanos /*needed*/ = 0) { lane.keep_last(share); });
 }
 
 }  // namespace latescope

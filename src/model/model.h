@@ -141,12 +141,14 @@ class Model {
   void on_user_stack(const Event& event);
   void on_loss(const Event& event);
   void on_fork(Thread& parent, const Event& event);
-  void on_exit(Thread& thread, Nanos ts);
+  void on_exit(Thread& thread, const Event& event);
 
   // context.cc
   void add_context(const Event& event);
   void on_waiting(const Event& event);
   void on_throttle(const Event& event);
+  void on_signal(const Event& event);
+  void disown_signal(Thread& target) const;
   void on_steal(const Event& event);
   void on_reply(const Event& event);
   void note_holder(Thread& thread, Segment& wait);

@@ -5,6 +5,10 @@
 namespace latescope {
 
 bool is_own_code(const Frame& frame) {
+  // Without debug data, these stand for the lambda that was inlined into them.
+  if (frame.file.empty() &&
+      starts_with_one_of(frame.function, {"std::_Function_handler<", "std::thread::_State_impl<"}))
+    return true;
   return (frame.origin == Origin::kUser || frame.origin == Origin::kJit) &&
          !starts_with_one_of(
              file_name_of(frame.module),

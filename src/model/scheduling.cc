@@ -178,15 +178,16 @@ void Model::on_irq(const Event& event) {
   const Nanos end = end_of(event, fields.duration);
   if (event.type == EventType::kSoftirq) {
     const auto name = static_cast<StringId>(event.as<ev::Softirq>().name);
-    current.totals.softirqs += end - event.ts;
+    Totals::add(current.totals.softirqs, end - event.ts);
     if (!cpu.softirq(event.ts, end, name)) {
-      current.totals.own_softirqs += end - event.ts;
+      Totals::add(current.totals.own_softirqs, end - event.ts);
       if (current.course.turn_start != 0 && vocabulary_.vector(name) == Vector::kNetwork)
         note_output(current, event.ts);
       return;
     }
   } else {
-    current.totals.irqs.at(fields.kind <= LS_IRQ_NMI ? fields.kind : 0) += end - event.ts;
+    Totals::add(current.totals.irqs.at(fields.kind <= LS_IRQ_NMI ? fields.kind : 0),
+                end - event.ts);
     const auto name = static_cast<StringId>(fields.name);
     Cpu::Send send;
     if (fields.kind == LS_IRQ_CALL || fields.kind == LS_IRQ_SHOOTDOWN)

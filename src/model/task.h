@@ -90,6 +90,9 @@ struct Totals {
   Nanos faults = 0;
   Nanos reclaim = 0;
   Nanos steal = 0;
+
+  // For a length that a trace states, and which may be anything. All totals together still fit.
+  static void add(Nanos& total, Nanos ns) { total = std::min(total + ns, kForever / 16); }
 };
 
 struct CpuSample {

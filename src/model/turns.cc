@@ -170,8 +170,7 @@ void Model::settle_wait(Thread& thread, bool is_open) {
 void Model::finish_course(Thread& thread, Nanos ts) {
   Course& course = thread.course;
   const bool is_blocked = thread.phase() == Phase::kBlocked;
-  if (course.wait_start != 0 && course.wait_end == 0)
-    course.wait_end = is_blocked ? ts : std::max(thread.ready_since, course.wait_start);
+  if (course.wait_start != 0) end_wait(thread, ts);
   settle_wait(thread, is_blocked);
   end_retries(thread);
   // A thread that is asleep somewhere new may just be done with its loop.

@@ -60,11 +60,12 @@ Caller caller_named(std::string_view name) {
                                 "std::__atomic_futex_unsigned"})) {
     return Caller::kResult;
   }
-  if (starts_with_one_of(name, {"pthread_cond_", "pthread_barrier_wait", "sem_wait",
-                                "sem_timedwait", "sem_clockwait", "new_sem_wait",
-                                "std::condition_variable::", "std::counting_semaphore<",
-                                "std::sync::mpmc::", "std::sync::mpsc::", "std::sync::condvar::",
-                                "std::sync::poison::condvar::", "std::thread::park"})) {
+  if (starts_with_one_of(
+          name,
+          {"pthread_cond_", "pthread_barrier_wait", "sem_wait", "sem_timedwait", "sem_clockwait",
+           "new_sem_wait", "std::condition_variable::", "std::counting_semaphore<",
+           "std::__atomic_semaphore::", "std::sync::mpmc::", "std::sync::mpsc::",
+           "std::sync::condvar::", "std::sync::poison::condvar::", "std::thread::park"})) {
     return Caller::kCondition;
   }
   return Caller::kUnknown;
@@ -118,6 +119,8 @@ Vocabulary::UserSite Vocabulary::find_site(StackId user) const {
       found.caller = caller;
   }
   found.depth = static_cast<uint16_t>(std::ranges::count_if(frames, is_own_code));
+  if (const auto own = std::ranges::find_if(frames, is_own_code); own != frames.end())
+    found.function = std::hash<std::string>()(own->function);
   return found;
 }
 

@@ -59,7 +59,8 @@ class Vocabulary {
  public:
   struct UserSite {
     Caller caller = Caller::kUnknown;
-    uint16_t depth = 0;  // In frames, less the system libraries'.
+    uint16_t depth = 0;   // In frames, less the system libraries'.
+    size_t function = 0;  // A hash of the innermost of those; 0 if there is none.
   };
 
   explicit Vocabulary(const Dictionary& dictionary) : dictionary_(dictionary) {}

@@ -50,6 +50,8 @@ std::string evidence_of(const Cause& cause) {
     case Circumstance::kMmapLock:
     case Circumstance::kWorkQueue:
     case Circumstance::kCondition:
+    case Circumstance::kIdle:
+    case Circumstance::kLeader:
     case Circumstance::kUnreleased:
       return wait_detail(cause);
     case Circumstance::kSpinning:

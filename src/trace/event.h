@@ -84,7 +84,7 @@ enum class LossKind : uint8_t {
   kSamples,
   kUserStacks,
   kMappings,  // Without which user stacks may be cut.
-  kContext,   // Stop signals, work items, reclaim and moves between cgroups.
+  kContext,   // Signals, work items, reclaim and moves between cgroups.
   kReplies,
 };
 

@@ -78,6 +78,25 @@ void semaphore_pool(Stage& stage) {
   arrivals(job);
 }
 
+// One worker waits for a job with the lock held, and the others wait for the lock.
+void leader_and_followers(Stage& /*stage*/) {
+  constexpr int kWorkers = 3;
+  std::mutex leadership;
+  std::counting_semaphore<> jobs(0);
+  std::atomic<bool> over = false;
+  in_threads(1 + kWorkers, [&](int number) {
+    if (number == 0) {
+      arrivals([&] { jobs.release(); });
+      over = true;
+      return jobs.release(kWorkers);
+    }
+    for (; !over; work(100 * kMicrosecond)) {
+      const std::lock_guard lock(leadership);
+      jobs.acquire();
+    }
+  });
+}
+
 void periodic(Stage& stage) { stage.cycles({}); }
 
 // A client with think times, and a server in another process.
@@ -165,6 +184,7 @@ std::vector<Scenario> healthy_controls() {
           {"idle_pool_marked", "", "", idle_pool},
           {"timed_pool", "", "", timed_pool, kUnmarked},
           {"semaphore_pool", "", "", semaphore_pool, kUnmarked},
+          {"leader_and_followers", "", "", leader_and_followers, kUnmarked},
           {"periodic", "", "", periodic},
           {"periodic_unmarked", "", "", periodic, kUnmarked},
           {"epoll_server", "", "", epoll_server, kUnmarked},

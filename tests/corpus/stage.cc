@@ -31,7 +31,7 @@ Channel connect_to_self(int type) {
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   Channel ends{Fd(socket(AF_INET, type, 0)), Fd(socket(AF_INET, type, 0))};
   require(bind(ends.from.get(), generic, size) == 0 &&
-              (type != SOCK_STREAM || listen(ends.from.get(), 1) == 0) &&
+              (type != SOCK_STREAM || listen(ends.from.get(), 0) == 0) &&
               getsockname(ends.from.get(), generic, &size) == 0 &&
               connect(ends.to.get(), generic, size) == 0,
           "connect");
