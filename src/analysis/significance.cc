@@ -109,9 +109,10 @@ bool is_notable_loss_of_cpu(const Model& model, const StallGroup& group) {
   if (worst.is_among_peers)
     return (worst.occurrence.kind == SubjectKind::kTurn ? worst.verdict().longest : excess) >=
            kFewSlices;
-  return excess >= kOrdinaryTurn ||
-         (group.occurrences >= kRecurring &&
-          (culprit.is_real_time() || culprit.kernel_pid != task.kernel_pid));
+  // One slice of an ordinary task's is how the scheduler works.
+  if (excess >= (culprit.is_real_time() ? kOrdinaryTurn : kUnnamedDelay)) return true;
+  return group.occurrences >= kRecurring && (excess >= kOrdinaryTurn || culprit.is_real_time() ||
+                                             culprit.kernel_pid != task.kernel_pid);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "capture/binaries.h"
 #include "symbols/names.h"
@@ -115,7 +117,12 @@ void UserNames::resolve(Round round, const std::vector<uint64_t>& ended) {
   }
   if (round == Round::kLast) {
     for (auto& [image, jit] : jits_) waiting_.jits.push_back(std::move(jit));
-    if (running_.valid()) store(running_.get());
+    if (running_.valid()) {
+      // Now the user is waiting. Without CAP_SYS_NICE this is refused, and it takes longer.
+      if (const pid_t reader = reader_; reader != 0)
+        setpriority(PRIO_PROCESS, reader, getpriority(PRIO_PROCESS, 0));
+      store(running_.get());
+    }
     return store(look_up(std::move(waiting_)));
   }
   if (round == Round::kFlush) {
@@ -134,12 +141,19 @@ void UserNames::resolve(Round round, const std::vector<uint64_t>& ended) {
     }
   } else if (std::exchange(has_new_module_, false) || round == Round::kFlush) {
     // A new file is read at once, before it can be rebuilt. A new thread keeps off the same CPUs.
-    running_ = std::async(std::launch::async, [batch = std::exchange(waiting_, {})]() mutable {
-      // It does not take the CPU from a subject each time that it wakes.
-      const sched_param none{};
-      sched_setscheduler(0, SCHED_BATCH, &none);
-      return look_up(std::move(batch));
-    });
+    running_ =
+        std::async(std::launch::async, [this, batch = std::exchange(waiting_, {})]() mutable {
+          // It does not take the CPU from a subject each time that it wakes, and on a busy CPU
+          // takes a tenth. With less it could hold up the drain, whose address space it shares.
+          constexpr int kNicer = 10;
+          const sched_param none{};
+          sched_setscheduler(0, SCHED_BATCH, &none);
+          setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNicer);
+          reader_ = gettid();
+          Batch found = look_up(std::move(batch));
+          reader_ = 0;
+          return found;
+        });
   }
 }
 

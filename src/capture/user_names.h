@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <future>
 #include <map>
 #include <set>
@@ -72,7 +73,8 @@ class UserNames {
   std::map<uint64_t, Jit> jits_;
   Batch waiting_;
   bool has_new_module_ = false;
-  std::future<Batch> running_;  // Last, so that its thread ends before what it uses.
+  std::atomic<pid_t> reader_ = 0;  // The other thread, while it works.
+  std::future<Batch> running_;     // Last, so that its thread ends before what it uses.
 };
 
 }  // namespace latescope
