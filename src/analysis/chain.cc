@@ -32,12 +32,15 @@ bool is_for_holder(const Part& wait) {
 }
 
 // A chain that ends in the machine, or in the dark, ends at nobody's door.
-bool is_own_doing(const Task& task, const Part& part) {
+bool is_own_doing(const Task& task, const Part& part, bool is_holder) {
   // A kernel thread waits only for the machine.
   if (task.is_kernel) return part.kind == kRunning;
   if (part.circumstance == Circumstance::kOtherWork || part.circumstance == Circumstance::kUnborn)
     return false;
-  if (part.circumstance == Circumstance::kReply) return false;
+  // One that only passes on a request is not to blame for an answer from someone unknown.
+  const bool awaits_another =
+      part.kind == kNetwork || part.kind == kIpc || part.kind == kUnexplained;
+  if (awaits_another && !is_holder) return false;
   if (part.kind == kUnexplained)
     return part.circumstance == Circumstance::kBlocked || part.circumstance == Circumstance::kIdle;
   return !is_interrupt(part.kind) && !is_unseen(part.kind) && part.kind != kPreempted;
@@ -105,8 +108,10 @@ class Chains {
     End& end = ends_.emplace_back(End{path_, last, last.ns});
     if (last.culprit != TaskId{}) end.chain.push_back({last.culprit, kRunning});
     for (Link& link : end.chain) link.ns = last.ns;
-    if (is_whole && (last.culprit != TaskId{} ? !is_waiter(last.culprit)
-                                              : is_own_doing(model_.task(path_.back().task), last)))
+    if (is_whole &&
+        (last.culprit != TaskId{} ? !is_waiter(last.culprit)
+                                  : is_own_doing(model_.task(path_.back().task), last,
+                                                 is_for_holder(*waits_[path_.size() - 1]))))
       end.culprit = end.chain.back().task;
 
     size_t locks = 0;

@@ -164,7 +164,11 @@ bool is_significant(const Model& model, const StallGroup& group) {
   const Occurrence& occurrence = worst.occurrence;
   const CauseKind kind = worst.verdict().kind;
   if (occurrence.kind == SubjectKind::kSpan) {
-    if (worst.is_among_peers && worst.excess() < kOrdinaryTurn) return false;
+    // A server's one slightly longer run cannot be told from a pause of its CPU.
+    const auto& chain = worst.verdict().chain;
+    const bool is_chance = chain.size() == 1 && chain.front().kind == kRunning &&
+                           worst.verdict().typical_ns != 0 && group.occurrences < kRecurring;
+    if ((worst.is_among_peers || is_chance) && worst.excess() < kOrdinaryTurn) return false;
     return occurrence.duration() > worst.baseline->threshold ? !is_warm_up(group)
                                                              : group.occurrences >= kRecurring;
   }
