@@ -52,7 +52,7 @@ void throughput(const std::string& name, const Server& server) {
     const Tracer tracer(tool, false, server.process().pid());
     // Latescope reads the subject's debug data as it starts; `stacks` counts that cost.
     const bool is_ours = tool == Tool::kLatescope || tool == Tool::kSamples;
-    sleep_for((is_ours ? 450 : 100) * kMillisecond);
+    sleep_for((is_ours ? 1300 : 100) * kMillisecond);
     const Nanos used = tracer.cpu_time();
     const uint64_t before = server.requests_served();
     const Nanos start = now();
