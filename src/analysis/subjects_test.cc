@@ -146,6 +146,27 @@ TEST(Subjects, AFirstSpanThatNeverEndsCountsAgainstTheUsersLimit) {
   EXPECT_EQ(story.explain({.over = kMs}).findings.size(), 1U);
 }
 
+TEST(Subjects, AQueueBehindAPoolsLeaderIsIdleAndOneBehindAnIdleBackendIsNot) {
+  for (const auto& [call, site] : {std::pair("futex", "main;await;pthread_mutex_lock"),
+                                   {"epoll_wait", "main;ProcSleep;await"}}) {
+    Story story;
+    const uint32_t holder = story.task("holder", {.subject = true});
+    const uint32_t waiter = story.task("waiter", {.process = holder, .subject = true});
+    story.run(2, story.task("client"));
+    story.run(0, holder);
+    story.run(1, waiter);
+    story.block(0, "epoll_wait");
+    story.block(1, call);
+    story.pass(kSecond).wake(2, holder, "write");
+    story.run(0, holder);
+    story.came_back_to(0, "main;await");
+    story.pass(kUs).wake(0, waiter, "futex");
+    story.run(1, waiter);
+    story.came_back_to(1, site);
+    EXPECT_EQ(story.explain().findings.size(), std::string(call) == "futex" ? 0U : 1U) << call;
+  }
+}
+
 TEST(Subjects, AThreadThatIsNoLoopStillHasWaits) {
   Story story;
   const uint32_t batch = story.task("batch", {.subject = true});

@@ -148,6 +148,8 @@ class Tally {
   // in the same function.
   bool is_leader(const Segment& wait, Call call) const {
     const Vocabulary& vocabulary = model_.vocabulary();
+    // A program that builds its own locks on its event loop waits for everything in one function.
+    if (vocabulary.call(asker_->syscall) != Call::kFutex) return false;
     const size_t function = vocabulary.site(wait.stacks.user).function;
     return (call == Call::kFutex || call == Call::kListen || call == Call::kQueue ||
             call == Call::kEpoll) &&
