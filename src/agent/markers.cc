@@ -131,6 +131,10 @@ bool take_chunk(uint64_t used) {
   if (thread.generation != generation) {
     thread.markers = thread.chunks = used = 0;
     thread.tid = gettid();
+    // A signal handler must neither trust the parent's cursor, nor use up a place in the new chunk
+    // and then find that it may not write there.
+    __atomic_store_n(&thread.cursor, LS_CHUNK_RECORDS, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread.generation, generation, __ATOMIC_RELEASE);
   }
   thread.markers += used;
   thread.clock = load(header->gate);
@@ -150,9 +154,7 @@ bool take_chunk(uint64_t used) {
   chunk.clock = thread.clock;
   __atomic_store_n(&chunk.sequence, sequence, __ATOMIC_RELEASE);
 
-  // The cursor goes first: with the generation, a signal handler would trust the parent's.
-  __atomic_store_n(&thread.cursor, sequence << kIndexBits | 1, __ATOMIC_RELAXED);
-  __atomic_store_n(&thread.generation, generation, __ATOMIC_RELEASE);
+  __atomic_store_n(&thread.cursor, sequence << kIndexBits | 1, __ATOMIC_RELEASE);
   return true;
 }
 
@@ -176,26 +178,34 @@ inline bool is_usable(uint64_t cursor) {
          thread.generation == load(process->generation) && thread.generation != 0;
 }
 
+// Replaces a cursor that is not usable. Fails only if there is nowhere to write.
+bool renew(uint64_t& cursor) {
+  while (!is_usable(cursor)) {
+    // A signal handler that lands in the middle of a change has no chunk to write to.
+    if (__atomic_exchange_n(&thread.changing_chunk, true, __ATOMIC_ACQUIRE)) return false;
+    // One that landed just before it has changed chunks already. The new one is not to be left,
+    // since the next handler could add to it after its markers were counted.
+    if (load(thread.cursor) >> kIndexBits != cursor >> kIndexBits) {
+      __atomic_store_n(&thread.changing_chunk, false, __ATOMIC_RELEASE);
+      cursor = increment_in_thread(thread.cursor);
+      continue;
+    }
+    const uint64_t used = cursor & kIndexMask;
+    const bool taken = take_chunk(used < LS_CHUNK_RECORDS ? used : uint64_t{LS_CHUNK_RECORDS});
+    if (!taken) thread.cursor = cursor;
+    cursor = load(thread.cursor) & ~kIndexMask;
+    __atomic_store_n(&thread.changing_chunk, false, __ATOMIC_RELEASE);
+    return taken;
+  }
+  return true;
+}
+
 [[gnu::noinline]] void emit_slowly(uint64_t cursor, uint32_t* site, const char* name, uint32_t type,
                                    int64_t value) {
   const KeepErrno keep_errno;
-  if (!is_usable(cursor)) {
-    // A signal handler that lands in the middle of a change has no chunk to write to.
-    bool taken = false;
-    if (!__atomic_exchange_n(&thread.changing_chunk, true, __ATOMIC_ACQUIRE)) {
-      // One that landed just before it has already changed chunks, and counted the old one.
-      const uint64_t latest = load(thread.cursor);
-      const uint64_t used =
-          (latest >> kIndexBits == cursor >> kIndexBits ? cursor : latest) & kIndexMask;
-      taken = take_chunk(used < LS_CHUNK_RECORDS ? used : uint64_t{LS_CHUNK_RECORDS});
-      if (!taken) thread.cursor = cursor;
-      cursor = load(thread.cursor) & ~kIndexMask;
-      __atomic_store_n(&thread.changing_chunk, false, __ATOMIC_RELEASE);
-    }
-    if (!taken) {
-      __atomic_fetch_add(&header->dropped, 1, __ATOMIC_RELAXED);
-      return;
-    }
+  if (!renew(cursor)) {
+    __atomic_fetch_add(&header->dropped, 1, __ATOMIC_RELAXED);
+    return;
   }
   uint32_t id = __atomic_load_n(site, __ATOMIC_RELAXED);
   if (id == 0) {

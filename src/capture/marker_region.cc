@@ -14,6 +14,7 @@ constexpr uint64_t kLeaseSeconds = 5;
 // Rounds to wait for a thread that has taken a chunk to fill in its head, or for its description.
 constexpr uint32_t kPatience = 500;
 constexpr uint32_t kDescriptionPatience = 3;
+constexpr uint32_t kHandlerPatience = 20;
 // A marker is never older than this when first seen, unless the recorder itself was stopped.
 constexpr Nanos kOldestMarker = 10 * kSecond;
 constexpr const char* kScribbled = "a subject wrote over its marker memory; some markers are lost";
@@ -241,7 +242,7 @@ void MarkerRegion::add_markers(const Context& context, Writer& writer,
 }
 
 // Returns whether the chunk may yet get more.
-bool MarkerRegion::read_chunk(const Context& context, OpenChunk& open, Nanos time) {
+bool MarkerRegion::read_chunk(const Context& context, OpenChunk& open, Nanos time, bool last) {
   const ls_chunk& shared = region_.chunks[open.sequence % LS_CHUNKS];
   const bool abandoned = open.sequence + LS_CHUNK_STRIDE < load(region_.header.oldest_chunk);
   ls_chunk chunk;  // Filled only as far as there is something new.
@@ -273,6 +274,12 @@ bool MarkerRegion::read_chunk(const Context& context, OpenChunk& open, Nanos tim
   }
   Writer& writer = writers_[key];
   if (!open.thread) {
+    // A signal handler can begin a chunk while its thread has yet to finish a marker in the last.
+    const bool is_early = chunk.earlier_chunks == writer.chunks &&
+                          chunk.earlier_markers > writer.markers && !last &&
+                          ++open.waits < kHandlerPatience;
+    if (is_early) writer.held_at = time;
+    if (writer.held_at == time) return true;
     open.thread = key;
     count_missed(context.sink, writer, chunk, thread->tid, time);
     writer.sequence = open.sequence;
@@ -294,7 +301,7 @@ double MarkerRegion::drain(const Context& context, bool last) {
 
   size_t kept = 0;
   for (OpenChunk& open : open_) {
-    if (read_chunk(context, open, time)) open_[kept++] = open;
+    if (read_chunk(context, open, time, last)) open_[kept++] = open;
   }
   open_.resize(kept, {0});
   if (writers_.size() > 2 * size_t{LS_CHUNKS}) {

@@ -44,6 +44,7 @@ class MarkerRegion {
     uint64_t chunks = 0;
     uint64_t sequence = 0;  // Of its latest chunk.
     Nanos last_ts = 0;
+    Nanos held_at = 0;  // The last round in which its new chunks were held back.
     std::optional<Nanos> clock_shift;
   };
 
@@ -60,7 +61,7 @@ class MarkerRegion {
   void renew_lease(Sink& sink);
   void find_new_chunks(Sink& sink, Nanos time);
   void allocate_ahead(uint64_t chunks);
-  bool read_chunk(const Context& context, OpenChunk& open, Nanos time);
+  bool read_chunk(const Context& context, OpenChunk& open, Nanos time, bool last);
   void count_missed(Sink& sink, Writer& writer, const ls_chunk& chunk, uint32_t tid, Nanos time);
   void add_markers(const Context& context, Writer& writer, const Subjects::Thread& thread,
                    uint32_t clock, std::span<const ls_marker> markers, Nanos time);

@@ -151,6 +151,13 @@ TEST_F(Markers, ThreadsAndSignalHandlersLoseNoneUncounted) {
   EXPECT_EQ(count("mark", "name=\"handler\"") + lost("markers"), handled);
 }
 
+TEST_F(Markers, AHandlerMayLandAtAnyInstruction) {
+  const Outcome outcome = record({"--", puppet(), "mark", "0", "steps", "1000"});
+  const size_t handled = std::stoul(outcome.out.substr(outcome.out.find("handled ") + 8));
+  EXPECT_EQ(count("mark", "name=\"mark\""), 1001U);
+  EXPECT_EQ(count("mark", "name=\"handler\"") + lost("markers"), handled);
+}
+
 TEST_F(Markers, AnOverflowIsCountedExactly) {
   const Puppet target;
   Recorder recorder(trace_, {"-p", target.id()});

@@ -68,6 +68,20 @@ void under_signals(int64_t count) {
   std::cout << "handled " << handled << '\n';
 }
 
+// As under_signals, but the handler lands between any two instructions, chosen from a seed.
+void under_steps(int64_t count) {
+  static int handled;
+  static std::minstd_rand random(count);
+  (void)std::signal(SIGTRAP, [](int) {
+    if (random() % 8 == 0) LATESCOPE_MARK("handler", ++handled);
+  });
+  constexpr uint64_t kTrapFlag = 0x100;
+  __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | kTrapFlag);
+  count_up(count);
+  __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~kTrapFlag);
+  std::cout << "handled " << handled << '\n';
+}
+
 void scribble(int64_t seed) {
   std::mt19937_64 random(seed);
   std::ifstream maps("/proc/self/maps");
@@ -112,6 +126,7 @@ void obey(const std::string& word, int64_t number) {
       {"fork", in_child},
       {"threads", in_threads},
       {"signals", under_signals},
+      {"steps", under_steps},
       {"scribble", scribble},
       {"churn", churn},
       {"naps", yield},
