@@ -25,14 +25,15 @@ packages_for() {
       # Ubuntu has Chromium only as a snap.
       grep -qx ID=ubuntu /etc/os-release || echo chromium
       ;;
-    guest) echo qemu-system-x86 busybox-static cpio kmod xz-utils ;;
+    peers) echo strace fio sysstat util-linux-extra ;;
+    guest) echo qemu-system-x86 busybox-static cpio kmod xz-utils e2fsprogs ;;
     fuzz) echo "libclang-rt-$LLVM-dev" ;;
     lint)
       echo "clang-tidy-$LLVM" "clang-format-$LLVM" shellcheck liblttng-ust-dev
       command -v npm >/dev/null || echo npm
       ;;
     bench)
-      echo python3 rt-tests liblttng-ust-dev lttng-tools
+      echo python3 vmtouch rt-tests liblttng-ust-dev lttng-tools
       # Ubuntu has one perf package for each kernel.
       if grep -qx ID=ubuntu /etc/os-release; then echo "linux-tools-$(uname -r)"; else echo linux-perf; fi
       ;;

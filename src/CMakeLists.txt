@@ -20,19 +20,21 @@ target_compile_definitions(ls_base PUBLIC LATESCOPE_VERSION="${PROJECT_VERSION}"
 
 # The kernel programs. They declare what they read of the kernel, so any machine can build them.
 find_program(BPF_CLANG NAMES clang-16 clang REQUIRED)
-foreach(variant plain casting)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/${variant}.bpf.o)
-  add_custom_command(
-    OUTPUT ${object}
-    COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
-            $<$<BOOL:${LATESCOPE_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-            -DCAN_CAST=$<STREQUAL:${variant},casting> -I${CMAKE_CURRENT_SOURCE_DIR}
-            -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -MD -MF ${object}.d
-            -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/recorder.bpf.c -o ${object}
-    DEPENDS bpf/recorder.bpf.c
-    DEPFILE ${object}.d
-    COMMAND_EXPAND_LISTS VERBATIM)
-  list(APPEND bpf_objects ${object})
+foreach(programs recorder census)
+  foreach(variant plain casting)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${programs}-${variant}.bpf.o)
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+              $<$<BOOL:${LATESCOPE_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+              -DCAN_CAST=$<STREQUAL:${variant},casting> -I${CMAKE_CURRENT_SOURCE_DIR}
+              -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -MD -MF ${object}.d
+              -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/${programs}.bpf.c -o ${object}
+      DEPENDS bpf/${programs}.bpf.c
+      DEPFILE ${object}.d
+      COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND bpf_objects ${object})
+  endforeach()
 endforeach()
 target_sources(ls_bpf PRIVATE ${bpf_objects})
 set_source_files_properties(${bpf_objects} PROPERTIES HEADER_FILE_ONLY ON)
@@ -52,6 +54,9 @@ add_custom_command(
 set_source_files_properties(report/flame_pictures.cc PROPERTIES
                             OBJECT_DEPENDS "${flame_script};${web}/flame.html"
                             COMPILE_DEFINITIONS "FLAME_SCRIPT=\"${flame_script}\";FLAME_PAGE=\"${web}/flame.html\"")
+
+set_source_files_properties(report/statistics_page.cc PROPERTIES OBJECT_DEPENDS ${web}/statistics.html
+                            COMPILE_DEFINITIONS "STATISTICS_PAGE=\"${web}/statistics.html\"")
 
 add_executable(latescope $<TARGET_OBJECTS:ls_cli>)
 target_link_libraries(latescope PRIVATE ls_cli)

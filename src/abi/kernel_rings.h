@@ -25,7 +25,12 @@ enum ls_ring_id {
   LS_RING_REPLY,
   LS_RING_RECLAIM,
   LS_RING_CGROUP_RECLAIM,
-  LS_RING_SAMPLE,     /* This and the next hold struct ls_user_record. */
+  LS_RING_CACHE_IN, /* This and the next three are sealed a round before they are read. */
+  LS_RING_CACHE_DIRTY,
+  LS_RING_CACHE_OUT,
+  LS_RING_BLOCK,
+  LS_RING_CALL, /* This and the next two hold struct ls_user_record. */
+  LS_RING_SAMPLE,
   LS_RING_USER_STACK, /* Its programs run with interrupts off, or within the scheduler. */
   LS_RING_COUNT,
 };
@@ -38,7 +43,11 @@ enum {
   LS_SAMPLE_DEPTH = 127, /* The kernel's default limit. */
   LS_USER_STACK_BYTES = 1 << 17,
   LS_SNAPSHOT_MAX = LS_USER_STACK_BYTES + 8192, /* LS_RECORD_MAX for the last two rings. */
+  LS_CALL_MAX = 21 << 10,                       /* And for the one before them. */
   LS_REGISTERS = 17,
+  LS_SUMS = 64,
+  LS_SYSCALLS = 512,
+  LS_OPEN_CALLS = 1 << 14,
   LS_USER_SITES = 1024,
   LS_STACK_SLOTS = 64,
   LS_NAME_SIZE = 16,
@@ -50,8 +59,26 @@ enum {
 };
 
 static inline __u32 ls_record_max(enum ls_ring_id id) {
+  if (id == LS_RING_CALL) return LS_CALL_MAX;
   return id >= LS_RING_SAMPLE ? LS_SNAPSHOT_MAX : LS_RECORD_MAX;
 }
+
+enum {
+  LS_CALL_UNWANTED = 1,
+  LS_CALL_HAS_PATH = 2, /* With neither this nor the next, a text is a time. */
+  LS_CALL_HAS_ADDRESS = 4,
+  LS_CALL_GIVES_ADDRESS = 8,
+  LS_CALL_CLOSES = 16,
+  LS_CALL_ACCEPTS = 32,
+  LS_CALL_EXECS = 64,
+};
+
+/* Which of a system call's arguments name something. They count from 1, and 0 is none. */
+struct ls_call_shape {
+  __u8 flags;
+  __u8 descriptor;
+  __u8 texts[2];
+};
 
 /* Read-only in the programs, so the verifier removes the code that is not used. */
 struct ls_options {
@@ -62,6 +89,11 @@ struct ls_options {
   __u32 faults;
   __u32 user_stacks; /* enum ls_user_stacks. */
   __u32 dense_waits; /* Copy the user stacks of more waits. */
+  __u32 filters_calls;
+  __u32 failed_calls; /* Only those. */
+  __u32 call_stacks;
+  __u64 slow_call;                             /* One that takes this long is recorded in detail. */
+  struct ls_call_shape calls[2 * LS_SYSCALLS]; /* The 32-bit ones come second. */
 };
 
 /* How a program comes to run in a thread that has just been switched to. */
@@ -84,16 +116,16 @@ struct ls_globals {
   __u64 announcements_lost;
   __u32 registers_offset; /* Of a task's saved user registers in its kernel stack. */
   __u8 no_role; /* For a lookup that cannot fail, though older verifiers do not know that. */
-  /* The answers of the programs in bpf/names.h. */
-  char name[LS_PATH_SIZE];
-  struct ls_cgroup parent_cgroup;
 };
 
 /* Positions count bytes and never wrap. A full ring drops new records. */
 struct ls_ring {
   __u64 head;
   __u64 tail; /* Written by the recorder. */
-  __u64 open; /* One more than the position of an interrupt still waiting for its duration. */
+  union {
+    __u64 open;   /* One more than the position of an interrupt still waiting for its duration. */
+    __u64 sealed; /* Written by the recorder. No sum before it is added to. */
+  };
   __u64 lost;
   __u64 lost_seen; /* Written by the recorder. */
   __u64 first_lost_ts;
@@ -123,6 +155,13 @@ struct ls_wanted_stack {
   __u64 spent_until;
 };
 
+/* Where the last page that missed the cache was. */
+struct ls_last_miss {
+  __u64 inode;
+  __u64 node;
+  __u64 change; /* enum ls_cache_change. */
+};
+
 /* The head of a CPU's map value. The rings' bytes follow it. */
 struct ls_cpu {
   struct ls_ring rings[LS_RING_COUNT];
@@ -137,6 +176,8 @@ struct ls_cpu {
   struct ls_stack_cache send_stacks;
   struct ls_wanted_stack wanted;
   struct ls_user_site user_sites[LS_USER_SITES];
+  struct ls_last_miss last_miss;
+  __u64 sums[3][LS_SUMS]; /* One more than their positions, for each of the cache's rings. */
 };
 
 enum ls_record_type {
@@ -167,6 +208,10 @@ enum ls_record_type {
   LS_REPLY,
   LS_RECLAIM,
   LS_LOCK_SPIN,
+  LS_BLOCK,
+  LS_CACHE_SUM,
+  LS_FILE_WAIT,
+  LS_CALL,
 };
 
 struct ls_record {
@@ -191,7 +236,7 @@ enum ls_state {
 
 enum ls_context { LS_CONTEXT_TASK, LS_CONTEXT_SOFTIRQ, LS_CONTEXT_IRQ, LS_CONTEXT_TIMER };
 
-enum ls_occasion { LS_OF_WAIT, LS_OF_IPI_SEND };
+enum ls_occasion { LS_OF_WAIT, LS_OF_IPI_SEND, LS_OF_CALL };
 
 enum ls_irq_kind {
   LS_IRQ_DEVICE,
@@ -228,8 +273,7 @@ struct ls_waking {
 };
 
 /* LS_MIGRATE (small is the new CPU), LS_FORK (the child), LS_EXIT (the wait status), LS_SIGNAL (the
- * target; small is the number), LS_WORK (the function), LS_RECLAIM (the duration), LS_LOCK_SPIN
- * (the holder). */
+ * target; small is the number), LS_WORK (the function), LS_LOCK_SPIN (the holder). */
 struct ls_value {
   struct ls_record head;
   __s64 value; /* LS_FAULT: the address, and small holds LS_FAULT_*. LS_SYS_EXIT: the result. */

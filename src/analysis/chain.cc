@@ -97,6 +97,7 @@ class Chains {
     for (Part& part : crumbs) {
       if (part.ns == 0) continue;
       part.culprit = {};
+      part.io = {};
       path_.push_back({wait.next, part.kind});
       end(part, {}, part.kind != kLock);
       path_.pop_back();
@@ -142,6 +143,7 @@ Part share_of(const Part& wait, End end) {
   part.culprit = end.culprit;
   part.pattern = end.pattern;
   part.limit = end.last.limit;
+  part.io = end.last.io;
   if (end.last.circumstance == Circumstance::kLeader) part.circumstance = Circumstance::kLeader;
   part.chain = std::move(end.chain);
   if (end.culprit != TaskId{})

@@ -1,5 +1,8 @@
 #include "analysis/cpu_time.h"
 
+#include "analysis/io_wait.h"
+#include "base/text.h"
+
 namespace latescope {
 namespace {
 
@@ -59,11 +62,6 @@ Part part_of_own_code(const Task& task, const Stretch& piece, uint16_t cpu) {
   return part;
 }
 
-bool is_within(std::string_view cgroup, std::string_view ancestor) {
-  return !ancestor.empty() && cgroup.starts_with(ancestor) &&
-         (cgroup.size() == ancestor.size() || cgroup[ancestor.size()] == '/');
-}
-
 }  // namespace
 
 CauseKind kind_of_irq(uint8_t irq_kind) {
@@ -108,7 +106,7 @@ Stretch CpuTime::less_throttling(const Segment& segment, const Stretch& piece) {
        model_.throttles(segment.cpu).within(segment.start, piece.to - 1) |
            std::views::take(kMostEntries)) {
     const Limit& limit = model_.limit(number);
-    if (limit.kind != LS_LIMIT_QUOTA ||
+    if (limit.kind != LS_LIMIT_QUOTA || dictionary.text(limit.cgroup).size() <= 1 ||
         !is_within(dictionary.text(cgroup->value), dictionary.text(limit.cgroup)))
       continue;
     const Nanos from = std::max(start, piece.from);
@@ -181,7 +179,9 @@ void CpuTime::add_running(uint16_t cpu, const Stretch& piece) {
     if (from < reclaim.start) add_faults(cpu, piece.piece(from, reclaim.start));
     const Stretch inside =
         piece.piece(std::max(from, reclaim.start), std::min(reclaim.end, piece.to));
-    handler_({.kind = kReclaim, .count = reclaim.start >= from ? 1U : 0U}, inside);
+    Part part{.kind = kReclaim, .count = reclaim.start >= from ? 1U : 0U};
+    explain_reclaim(model_, task_, reclaim.start, part);
+    handler_(std::move(part), inside);
     from = inside.to;
   }
   if (from < piece.to) add_faults(cpu, piece.piece(from, piece.to));

@@ -66,6 +66,24 @@ std::vector<std::string> programs_started(const Model& model, const Task& parent
   return names;
 }
 
+IoFacts facts_of(const Model& model, const IoEvidence& io, Nanos ts) {
+  const auto text = [&](StringId id) { return std::string(model.dictionary().text(id)); };
+  const auto who = [&](TaskId id) { return info_of(model, id, ts); };
+  IoFacts facts{io.wait,         text(io.file),   io.miss,  io.evicted_ago,
+                who(io.dropper), text(io.cgroup), io.limit, text(io.evicted_file)};
+  if (const auto& request = io.request) {
+    facts.request = {request->operation, text(request->device), request->bytes, request->queued,
+                     request->served};
+  }
+  if (const auto& ahead = io.ahead)
+    facts.ahead = {who(ahead->task), text(ahead->file), ahead->operation, ahead->requests,
+                   ahead->bytes};
+  if (io.filler) facts.filler = {who(io.filler->task), text(io.filler->file), io.filler->is_self};
+  return facts;
+}
+
+}  // namespace
+
 Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& stall) {
   const Dictionary& dictionary = model.dictionary();
   Cause cause{.kind = part.kind,
@@ -94,14 +112,13 @@ Cause cause_of(const Model& model, const RankedPart& part, const Occurrence& sta
               .user_stack_is_inferred = part.user_stack_is_inferred,
               .culprit_stack = dictionary.frames(part.culprit_stacks),
               .functions = {}};
+  if (part.io) cause.io = facts_of(model, *part.io, part.at);
   for (const Link& link : part.chain) {
     cause.chain.push_back({info_of(model, model.task(link.task), part.at), link.kind, link.ns,
                            std::string(dictionary.text(link.peer)), link.is_idle});
   }
   return cause;
 }
-
-}  // namespace
 
 TaskInfo info_of(const Model& model, const Task& task, Nanos ts) {
   return {task.pid,         task.tid,       std::string(model.dictionary().text(task.name_at(ts))),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/cause.h"
+#include "analysis/io_evidence.h"
 #include "model/occurrence.h"
 #include "trace/dictionary.h"
 
@@ -51,6 +52,8 @@ struct ExcessFunction {
   uint64_t samples = 0;
 };
 
+using IoFacts = BasicIoEvidence<std::optional<TaskInfo>, std::string>;
+
 struct Cause {
   CauseKind kind{};
   Circumstance circumstance{};
@@ -80,9 +83,11 @@ struct Cause {
   bool user_stack_is_inferred = false;
   std::vector<Frame> culprit_stack;
   std::vector<ExcessFunction> functions;  // For running.
+  std::optional<IoFacts> io = {};
 
   bool is_inferred() const {
-    return inferred_ns > 0 || (is_unseen(kind) && kind != CauseKind::kUnexplained) ||
+    return inferred_ns > 0 || (io && io->filler) ||
+           (is_unseen(kind) && kind != CauseKind::kUnexplained) ||
            circumstance == Circumstance::kKernelLock || circumstance == Circumstance::kSpinning;
   }
 };

@@ -1,9 +1,11 @@
 // A share of a thread's time, with the evidence for it.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "analysis/cause.h"
+#include "analysis/io_evidence.h"
 #include "model/task.h"
 
 namespace latescope {
@@ -46,6 +48,7 @@ struct Part {
   std::vector<Link> chain = {};
   Stacks culprit_stacks{};  // If the culprit was itself in a wait, or sent an IPI.
   StringId culprit_work{};  // If it is a kernel worker.
+  std::shared_ptr<const IoEvidence> io = {};  // Of it, or of the end of its chain.
 
   // What tells it from other parts of its kind, beside the culprit.
   StringId origin() const {

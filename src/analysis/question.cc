@@ -49,9 +49,9 @@ Result<> check_names(const Question& options, const Model& model,
 Result<> require_scheduler_events(const TraceReader& trace) {
   if (trace.has_scheduler_events()) return {};
   return fail(
-      "{} has only CPU samples, and this needs the scheduler's events too: record with --detail "
+      "{} has only {}, and this needs the scheduler's events too: record with --detail "
       "lean",
-      trace.name());
+      trace.name(), trace.info("detail") == "stats" ? "statistics" : "CPU samples");
 }
 
 }  // namespace latescope

@@ -79,7 +79,14 @@ bool is_notable_wait(const Model& model, const Stall& stall) {
   if (stall.is_among_peers) least = kFewSlices;
   if (is_unseen(root) || culprit.is_recorder || culprit.is_kernel)
     least = std::max(least, kUnnamedDelay);
-  if (root == kDisk || verdict.circumstance == Circumstance::kOnDisk) least = kSlowDisk;
+  // A disk is slow now and then, and those who work together share it.
+  if (root == kDisk || verdict.circumstance == Circumstance::kOnDisk ||
+      (verdict.io && verdict.io->wait != IoWait::kReclaim)) {
+    const bool is_by_stranger = verdict.io && culprit.id != TaskId{} && !culprit.is_kernel &&
+                                !culprit.is_recorder && (verdict.io->ahead || verdict.io->filler) &&
+                                !are_peers(model, model.task(verdict.thread), culprit, verdict.at);
+    least = is_by_stranger ? kUnnamedDelay : kSlowDisk;
+  }
   if (stall.occurrence.is_real_time && !is_unseen(root))
     least = verdict.circumstance == Circumstance::kMmapLock ? kLeastForRealTime : kOrdinaryTurn;
   return std::min(stall.excess(), verdict.excess_of_kind) >= least;

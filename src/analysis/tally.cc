@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "analysis/cpu_time.h"
+#include "analysis/io_wait.h"
 #include "analysis/wait_kind.h"
 
 namespace latescope {
@@ -157,6 +158,17 @@ class Tally {
            function != 0 && function == vocabulary.site(asker_->stacks.user).function;
   }
 
+  // One wait may be asked about at many instants.
+  void add_io(const Segment& wait, Nanos until, Part& part) {
+    if (std::exchange(last_disk_wait_, &wait) != &wait) {
+      last_io_ = {};
+      explain_disk_wait(model_, task_, wait,
+                        &wait == &task_.timeline.back() ? until : (&wait)[1].start, last_io_);
+    }
+    part.culprit = last_io_.culprit;
+    part.io = last_io_.io;
+  }
+
   void add_wait(const Segment& first, const Stretch& piece) {
     const Segment& wait = last_try(first, piece.until);
     const WaitKind kind = classify_wait(model_, task_, wait);
@@ -177,6 +189,9 @@ class Tally {
         std::max(&wait == last_try_ ? first_try_->start : wait.start, piece.since),
         &wait == &task_.timeline.back() ? piece.until : std::min((&wait)[1].start, piece.until),
         piece.weight};
+    if (kind.kind == kReclaim) explain_reclaim(model_, task_, wait.start, part);
+    if (kind.kind == kDisk || kind.circumstance == Circumstance::kOnDisk)
+      add_io(wait, own.until, part);
     if (kind.kind == kStopped) part.culprit = stop_sender(wait);
     const bool leads_pool = role_ == Role::kHolder && kind.kind != kSleep && is_leader(wait, call);
     const bool is_for_work = leads_pool || (kind.kind != kSleep && seems_idle(wait, call));
@@ -238,6 +253,8 @@ class Tally {
   CpuTime cpu_time_;
   const Segment* first_try_ = nullptr;
   const Segment* last_try_ = nullptr;
+  const Segment* last_disk_wait_ = nullptr;
+  Part last_io_;
   ptrdiff_t retry_segments_ = role_ == Role::kSubject ? PTRDIFF_MAX : kMostRetrySegments;
   std::vector<Lead> leads_;
   absl::flat_hash_map<std::tuple<CauseKind, Circumstance, TaskId, StringId, StringId, TaskId>,

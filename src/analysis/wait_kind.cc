@@ -5,7 +5,8 @@ namespace {
 
 using enum CauseKind;
 
-bool covers(const Lane<Interval>& intervals, Nanos ts) {
+template <class Entry>
+bool covers(const Lane<Entry>& intervals, Nanos ts) {
   const Interval* interval = intervals.at(ts);
   return interval != nullptr && ts < interval->end;
 }
@@ -49,7 +50,7 @@ WaitKind classify_uninterruptible(const Evidence& seen) {
     return {kIpc, Circumstance::kBlocked, true};
   }
   if (seen.by_softirq(Vector::kBlock) || seen.call == Call::kSync ||
-      seen.place == KernelPlace::kDisk)
+      (is_for_disk(seen.place) && seen.place != KernelPlace::kLockedPage))
     return {kDisk};
   if (seen.by_program() && seen.by_task()) return {kLock, Circumstance::kKernelLock, true};
   if (covers(seen.task.faults, seen.wait.start)) return {kPageFault};

@@ -63,4 +63,15 @@ std::string format_wall_time(Nanos since_epoch) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E6S", absl::FromUnixNanos(since_epoch), zone);
 }
 
+std::string format_time_of_day(Nanos since_epoch) {
+  return absl::FormatTime("%H:%M:%S", absl::FromUnixNanos(since_epoch), absl::LocalTimeZone());
+}
+
+Result<Nanos> parse_interval(std::string_view text) {
+  LS_LET(interval, parse_duration(text));
+  if (interval < 10 * kMillisecond)
+    return fail("'{}' is under the shortest interval, of 10ms", text);
+  return interval;
+}
+
 }  // namespace latescope

@@ -28,6 +28,8 @@ inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
 
 // "60us", "1.5ms", "10s", "1m30s".
 Result<Nanos> parse_duration(std::string_view text);
+// The same, of the time between samples: 10 ms or more.
+Result<Nanos> parse_interval(std::string_view text);
 // Three significant digits: "412 us", "1.50 ms".
 std::string format_duration(Nanos duration);
 
@@ -36,5 +38,7 @@ std::string format_duration(Nanos duration);
 Result<Nanos> parse_wall_time(std::string_view text, Nanos near);
 // Local time, to the microsecond.
 std::string format_wall_time(Nanos since_epoch);
+// "18:30:05".
+std::string format_time_of_day(Nanos since_epoch);
 
 }  // namespace latescope

@@ -29,6 +29,12 @@ inline std::string_view file_name_of(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+// Whether it is that folder, or below it. The folder may end in '/', and the top may be empty.
+inline bool is_within(std::string_view path, std::string_view folder) {
+  if (folder.ends_with('/')) folder.remove_suffix(1);
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
 // Nothing unless all of the text is one, in decimal.
 template <class Integer = uint64_t>
 std::optional<Integer> whole_number(std::string_view text) {

@@ -38,6 +38,42 @@ static __always_inline __u64 first_argument(struct pt_regs* regs) { return regs-
 static __always_inline __u64 second_argument(struct pt_regs* regs) { return regs->si; }
 static __always_inline __u64 third_argument(struct pt_regs* regs) { return regs->dx; }
 
+static __always_inline void copy_arguments(__u64* to, struct pt_regs* regs, __u16 call) {
+  const bool is_32_bit = call & LS_COMPAT_SYSCALL;
+  const __u64 narrow[] = {regs->bx, regs->cx, regs->dx, regs->si, regs->di, regs->bp};
+  const __u64 wide[] = {narrow[4], narrow[3], narrow[2], regs->r10, regs->r8, regs->r9};
+  if (is_32_bit) {
+    for (int i = 0; i < 6; ++i) to[i] = (__u32)narrow[i];
+  } else {
+    __builtin_memcpy(to, wide, sizeof(wide));
+  }
+}
+
+/* Whether the call's first argument is a file that it may wait for. */
+static __always_inline bool is_call_on_file(__u16 call) {
+  switch (call) {
+    case __NR_read:
+    case __NR_write:
+    case __NR_pread64:
+    case __NR_pwrite64:
+    case __NR_readv:
+    case __NR_writev:
+    case __NR_preadv:
+    case __NR_pwritev:
+    case __NR_preadv2:
+    case __NR_pwritev2:
+    case __NR_fsync:
+    case __NR_fdatasync:
+    case __NR_sync_file_range:
+    case __NR_ftruncate:
+    case __NR_fallocate:
+    case __NR_getdents64:
+      return true;
+    default:
+      return false;
+  }
+}
+
 static __always_inline __u64 stack_pointer(struct pt_regs* regs) { return regs->sp; }
 static __always_inline __u64 instruction_pointer(struct pt_regs* regs) { return regs->ip; }
 static __always_inline __u64 thread_pointer(struct task_struct* task) {

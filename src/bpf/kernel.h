@@ -11,6 +11,8 @@
 #include <bpf/bpf_core_read.h>
 // clang-format on
 
+#include "abi/kernel_rings.h"
+
 enum {
   TASK_INTERRUPTIBLE = 0x1,
   TASK_UNINTERRUPTIBLE = 0x2,
@@ -20,6 +22,7 @@ enum {
   TASK_NOLOAD = 0x400,
   PF_EXITING = 0x4,
   PF_IO_WORKER = 0x10,
+  PF_MEMALLOC = 0x800,
   PF_KTHREAD = 0x00200000,
   MAX_RT_PRIO = 100,
   MAX_PID_NS_LEVEL = 32,
@@ -28,9 +31,6 @@ enum {
   CSD_FLAG_TYPE_MASK = 0xf0,
   CSD_TYPE_TTWU = 0x30,
   ENOSYS = 38,
-  S_IFMT = 0170000,
-  S_IFSOCK = 0140000,
-  S_IFREG = 0100000,
   FUTEX_COMMAND_MASK = 0x7f,
   FUTEX_WAIT = 0,
   FUTEX_LOCK_PI = 6,
@@ -40,7 +40,9 @@ enum {
   FUTEX_TID_MASK = 0x3fffffff,
   STOP_SIGNALS = 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22,         /* STOP, TSTP, TTIN and TTOU. */
   ENDING_SIGNALS = 1 << 1 | 1 << 2 | 1 << 3 | 1 << 9 | 1 << 15, /* HUP, INT, QUIT, KILL and TERM. */
+  AF_UNIX = 1,
   AF_INET = 2,
+  AF_INET6 = 10,
   RWSEM_READER_OWNED = 1,
   RWSEM_OWNER_FLAGS = 7,
 };
@@ -60,24 +62,6 @@ struct upid {
 struct pid {
   unsigned int level;
   struct upid numbers[1];
-};
-struct inode {
-  unsigned short i_mode;
-};
-struct file {
-  const void* f_op;
-  struct inode* f_inode;
-  void* private_data;
-};
-struct socket {
-  const void* ops;
-};
-struct fdtable {
-  unsigned int max_fds;
-  struct file** fd;
-};
-struct files_struct {
-  struct fdtable* fdt;
 };
 struct kernfs_node {
   struct kernfs_node* parent;
@@ -148,15 +132,19 @@ struct in6_addr {
 };
 struct sock_common {
   __u32 skc_daddr;
+  __u32 skc_rcv_saddr;
   __u16 skc_dport;
   __u16 skc_num;
   unsigned short skc_family;
   struct in6_addr skc_v6_daddr;
+  struct in6_addr skc_v6_rcv_saddr;
   int skc_incoming_cpu;
 };
 struct sock {
   struct sock_common __sk_common;
   __u32 sk_max_ack_backlog;
+  __u16 sk_protocol;
+  struct pid* sk_peer_pid;
 };
 struct inet_connection_sock {
   struct {
@@ -192,6 +180,12 @@ struct rw_semaphore {
 struct mm_struct {
   struct rw_semaphore mmap_lock;
   unsigned long start_stack;
+  struct file* exe_file;
+};
+struct sigpending {
+  struct {
+    unsigned long sig[1];
+  } signal;
 };
 struct thread_struct {
   unsigned long fsbase;
@@ -221,6 +215,10 @@ struct task_struct {
   struct task_struct* group_leader;
   struct pid* thread_pid;
   struct files_struct* files;
+  struct fs_struct* fs;
+  struct nameidata* nameidata;
+  struct reclaim_state* reclaim_state;
+  struct sigpending pending;
   char comm[16];
   struct thread_struct thread;
 };
@@ -264,6 +262,14 @@ static __always_inline __u64 address_argument(__u64* ctx, int index) {
   __u64 arguments[3] = {};
   bpf_probe_read_kernel(arguments, (index + 1) * sizeof(__u64), ctx);
   return arguments[index];
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 value) {
+  return (hash ^ value ^ (value >> 32)) * 0x9e3779b97f4a7c15ULL + 1;
+}
+
+static __always_inline struct ls_cgroup cgroup_at(struct kernfs_node* node) {
+  return (struct ls_cgroup){(__u64)node, BPF_CORE_READ(node, id)};
 }
 
 /* The field moved into thread_info in 5.16. */

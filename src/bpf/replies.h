@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#include "bpf/sockets.h"
 #include "bpf/stacks.h"
 #include "bpf/tasks.h"
 
@@ -15,17 +16,6 @@ struct {
 } answered[CONNECTIONS] SEC(".data.answered");
 
 #define TCP(socket, field) BPF_CORE_READ((struct tcp_sock*)(socket), field)
-
-/* An IPv4 address is stored as IPv6 maps it. */
-static __always_inline void copy_peer(__u32* address, struct sock* socket) {
-  if (socket->__sk_common.skc_family == AF_INET) {
-    address[0] = address[1] = 0;
-    address[2] = __builtin_bswap32(0xffff);
-    address[3] = socket->__sk_common.skc_daddr;
-  } else if (bpf_core_field_exists(socket->__sk_common.skc_v6_daddr)) {
-    bpf_core_read(address, 4 * sizeof(__u32), &socket->__sk_common.skc_v6_daddr);
-  }
-}
 
 /* A listener's backlog can be 0. But only the side that connects has its SYN acknowledged. */
 static __always_inline bool has_sent_syn(struct sock* socket) {
@@ -67,7 +57,7 @@ int on_tcp_read(__u64* ctx) {
                   TCP(socket, lsndtime);
   record->cpu = socket->__sk_common.skc_incoming_cpu;
   record->count = is_quick ? QUICK_REPLIES_EACH : 1;
-  copy_peer(record->address, socket);
+  COPY_ADDRESS(record->address, address, skc_daddr, skc_v6_daddr);
   publish(cpu, LS_RING_REPLY, record, sizeof(*record), LS_REPLY, ts, task->pid,
           __builtin_bswap16(socket->__sk_common.skc_dport));
   return 0;

@@ -2,10 +2,8 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
-#include "abi/kernel_rings.h"
-#include "bpf/arch_x86_64.h"
+#include "bpf/options.h"
 
-const volatile struct ls_options options SEC(".rodata.options");
 struct ls_globals globals;
 
 /* The recorder sets the size of a value, and one entry for each CPU. */

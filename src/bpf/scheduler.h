@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#include "bpf/kernel_files.h"
 #include "bpf/limits.h"
 #include "bpf/locks.h"
 #include "bpf/stacks.h"
@@ -15,15 +16,23 @@ static __always_inline __u32 wait_stamp(__u64 ts) { return ts >> 10 << WAIT_KIND
 
 /* What a descriptor's waits have in common. A file system can wait in many places. */
 static __always_inline __u64 file_site(__u64 site, struct task_struct* task, __u32 fd) {
-  struct fdtable* table = task->files->fdt;
-  struct file* file = NULL;
-  if (fd >= table->max_fds) return UNCACHED_SITE;
-  bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + fd);
-  const __u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
-  if (!file || type == S_IFREG) return UNCACHED_SITE;
-  if (type != S_IFSOCK) return mix(site, (__u64)BPF_CORE_READ(file, f_op));
-  struct socket* socket = BPF_CORE_READ(file, private_data);
-  return mix(site, (__u64)BPF_CORE_READ(socket, ops));
+  const __u64 file = file_at(task, fd);
+  const __u32 type = PEEK(inode, PEEK(file, file, f_inode), i_mode) & S_IFMT;
+  if (file == 0 || type == S_IFREG) return UNCACHED_SITE;
+  return mix(site, type == S_IFSOCK ? PEEK(socket, PEEK(file, file, private_data), ops)
+                                    : PEEK(file, file, f_op));
+}
+
+/* A wait for a page that is locked or being written, or for the journal, has no request to tell. */
+static __noinline void note_file_wait(struct ls_cpu* cpu, struct task_struct* task, __u16 call,
+                                      __u32 fd, __u64 ts) {
+  const __u64 file = is_call_on_file(call) && is_subject(task) ? file_at(task, fd) : 0;
+  const __u64 inode = PEEK(file, file, f_inode);
+  const bool is_regular = (PEEK(inode, inode, i_mode) & S_IFMT) == S_IFREG;
+  struct ls_file_wait* record = is_regular ? reserve(cpu, LS_RING_SCHED, ts) : NULL;
+  if (!record) return;
+  record->file = inode_at(inode);
+  publish(cpu, LS_RING_SCHED, record, sizeof(*record), LS_FILE_WAIT, ts, task->pid, 0);
 }
 
 /* Names the place of an interruptible wait, for the calls that have only one. */
@@ -107,9 +116,12 @@ int on_switch(__u64* ctx) {
       struct pt_regs* regs = user_registers(prev);
       call = syscall_in_progress(prev, regs);
       object = first_argument(regs);
-      if (call == __NR_futex && state == LS_STATE_SLEEPING) note_lock_wait(cpu, prev, regs, ts);
-      if (state != LS_STATE_THROTTLED) {
-        kind = state == LS_STATE_SLEEPING ? WAIT_INTERRUPTIBLE : WAIT_OTHER;
+      if (state == LS_STATE_SLEEPING) {
+        kind = WAIT_INTERRUPTIBLE;
+        if (call == __NR_futex) note_lock_wait(cpu, prev, regs, ts);
+      } else if (state != LS_STATE_THROTTLED) {
+        kind = WAIT_OTHER;
+        note_file_wait(cpu, prev, call, object, ts);
       }
     }
     slot->wait_stamp = wait_stamp(ts) | kind;

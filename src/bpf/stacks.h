@@ -11,10 +11,6 @@ enum {
   UNCACHED_SITE = 0,
 };
 
-static __always_inline __u64 mix(__u64 hash, __u64 value) {
-  return (hash ^ value ^ (value >> 32)) * 0x9e3779b97f4a7c15ULL + 1;
-}
-
 /* Allows one use in each `interval` on average, after `burst` at once. */
 static __always_inline bool spend(__u64* spent_until, __u64 ts, __u64 interval, __u64 burst) {
   if (*spent_until > ts + burst * interval) return false;

@@ -1,7 +1,8 @@
-/* What is recorded of subjects only: page faults, reclaim and system calls.
+/* What is recorded of subjects only: page faults and reclaim.
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#include "bpf/kernel_files.h"
 #include "bpf/tasks.h"
 
 struct {
@@ -72,40 +73,32 @@ static __always_inline int begin_reclaim(void) {
   return 0;
 }
 
-static __always_inline int end_reclaim(enum ls_ring_id id) {
-  const __u32 tid = current_task()->pid;
+static __always_inline int end_reclaim(enum ls_ring_id id, __u64 freed_pages) {
+  struct task_struct* task = current_task();
+  const __u32 tid = task->pid;
   typeof(&reclaimers[0]) begun = &reclaimers[tid % RECLAIMERS];
   const __u64 since = begun->since;
   struct ls_cpu* cpu = begun->tid == tid ? this_cpu() : NULL;
   if (!cpu) return 0;
   begun->tid = 0;
-  write_value(cpu, id, LS_RECLAIM, since, tid, 0, (__s64)(bpf_ktime_get_ns() - since));
+  struct ls_reclaim* record = reserve(cpu, id, since);
+  if (!record) return 0;
+  const __u64 memcg = short_of_memory(task);
+  const __u64 high = HAS(mem_cgroup, memory) ? PEEK(mem_cgroup, memcg, memory.high) : 0;
+  const __u64 max = HAS(mem_cgroup, memory) ? PEEK(mem_cgroup, memcg, memory.max) : 0;
+  record->duration = bpf_ktime_get_ns() - since;
+  record->freed_pages = freed_pages;
+  record->limit_pages = high < max ? high : max;
+  record->cgroup = cgroup_of_memory(memcg);
+  publish(cpu, id, record, sizeof(*record), LS_RECLAIM, since, tid, 0);
   return 0;
 }
 
-#define RECLAIM(name, ring)                                             \
-  SEC("tp_btf/mm_vmscan_" #name "_reclaim_end")                         \
-  int on_reclaim_##name##_end(__u64* ctx) { return end_reclaim(ring); } \
-  SEC("tp_btf/mm_vmscan_" #name "_reclaim_begin")                       \
+#define RECLAIM(name, ring)                                                     \
+  SEC("tp_btf/mm_vmscan_" #name "_reclaim_end")                                 \
+  int on_reclaim_##name##_end(__u64* ctx) { return end_reclaim(ring, ctx[0]); } \
+  SEC("tp_btf/mm_vmscan_" #name "_reclaim_begin")                               \
   int on_reclaim_##name##_begin(__u64* ctx) { return begin_reclaim(); }
 
 RECLAIM(direct, LS_RING_RECLAIM)
 RECLAIM(memcg, LS_RING_CGROUP_RECLAIM)
-
-SEC("tp_btf/sys_exit")
-int on_sys_exit(__u64* ctx) {
-  struct task_struct* task = current_task();
-  struct ls_cpu* cpu = is_subject(task) ? this_cpu() : NULL;
-  if (!cpu) return 0;
-  write_value(cpu, LS_RING_SYS_EXIT, LS_SYS_EXIT, bpf_ktime_get_ns(), task->pid,
-              syscall_code(task, syscall_number((void*)ctx[0])), (__s64)ctx[1]);
-  return 0;
-}
-
-SEC("tp_btf/sys_enter")
-int on_sys_enter(__u64* ctx) {
-  struct task_struct* task = current_task();
-  struct ls_cpu* cpu = is_subject(task) ? this_cpu() : NULL;
-  if (cpu) write_head(cpu, LS_RING_SYS_ENTER, LS_SYS_ENTER, task->pid, syscall_code(task, ctx[1]));
-  return 0;
-}

@@ -50,31 +50,6 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
                          bpf_core_type_id_kernel(struct pt_regs));
 }
 
-static __always_inline struct upid* id_at(struct pid* pid, __u32 level) {
-  return (void*)pid + bpf_core_field_offset(struct pid, numbers) +
-         (__u64)level * bpf_core_type_size(struct upid);
-}
-
-/* In the task's own PID namespace. */
-static __always_inline struct upid* own_id(struct pid* pid) {
-  return id_at(pid, BPF_CORE_READ(pid, level));
-}
-
-/* The id that the user's own ps shows; 0 if it shows none. */
-static __noinline __u32 visible_id(__u64 address) {
-  struct pid* pid = (struct pid*)address;
-  const __u32 deepest = BPF_CORE_READ(pid, level);
-  for (__u32 level = 0; level <= deepest && level <= MAX_PID_NS_LEVEL; ++level) {
-    struct upid* id = id_at(pid, level);
-    if (BPF_CORE_READ(id, ns, ns.inum) == options.pid_namespace) return BPF_CORE_READ(id, nr);
-  }
-  return 0;
-}
-
-static __always_inline struct ls_cgroup cgroup_at(struct kernfs_node* node) {
-  return (struct ls_cgroup){(__u64)node, BPF_CORE_READ(node, id)};
-}
-
 /* Under version 1, each controller has a tree of its own, and the CPU's says most about delays. */
 static __always_inline struct ls_cgroup cgroup_of(struct task_struct* task) {
   if (!bpf_core_field_exists(task->cgroups)) return (struct ls_cgroup){};

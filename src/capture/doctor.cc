@@ -61,6 +61,11 @@ void check_programs(Checklist& list) {
 void check_tracepoints(Checklist& list, const KernelFeatures& features) {
   list.want("timer and IPI interrupts", features.has_tracepoint("local_timer_entry"), "recorded",
             "their time will read as running", "use a kernel with the irq_vectors tracepoints");
+  list.want("disks and the page cache",
+            features.has_tracepoint("block_rq_complete") &&
+                features.has_tracepoint("mm_filemap_add_to_page_cache"),
+            "recorded by file", "a wait for the disk will have no file or culprit",
+            "use a kernel with CONFIG_BLOCK and the block and filemap tracepoints");
   list.want("IPI senders", features.traces_calls(), "named for every cross-CPU call",
             features.has_tracepoint("tlb_flush") ? "named for TLB shootdowns only" : "not named",
             "use a kernel with the csd tracepoints (Linux 6.5 and later)");

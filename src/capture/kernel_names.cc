@@ -1,16 +1,16 @@
 #include "capture/kernel_names.h"
 
-#include <arpa/inet.h>
-#include <seccomp.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
 
 #include "base/text.h"
+#include "capture/call_details.h"
 
 namespace latescope {
 namespace {
+
+constexpr size_t kMostFiles = 1 << 18;
 
 // The tracer's own frames, at the top of a stack taken inside a program.
 bool is_tracing_frame(std::string_view name) {
@@ -20,7 +20,7 @@ bool is_tracing_frame(std::string_view name) {
 
 }  // namespace
 
-KernelNames::KernelNames(TraceWriter& writer, const KernelPrograms& programs)
+KernelNames::KernelNames(TraceWriter& writer, const BpfObject& programs)
     : writer_(writer), programs_(programs), syscalls_(LS_NO_SYSCALL + 1) {
   syscalls_[LS_NO_SYSCALL].known = true;
   for (const std::string_view name : kSoftirqNames) softirqs_.push_back(writer_.intern(name));
@@ -28,10 +28,8 @@ KernelNames::KernelNames(TraceWriter& writer, const KernelPrograms& programs)
 
 KernelNames::Syscall KernelNames::look_up_syscall(uint16_t code) {
   const bool compat = (code & LS_COMPAT_SYSCALL) != 0;
-  const int number = code & ~LS_COMPAT_SYSCALL;
-  const Handle<char, free> known(
-      seccomp_syscall_resolve_num_arch(compat ? SCMP_ARCH_X86 : SCMP_ARCH_NATIVE, number));
-  const std::string name = known ? known.get() : fmt::format("syscall_{}", number);
+  const std::string name = syscall_name(code);
+  signatures_[code] = signature_of(name);
   // Any other first argument may be data, which a trace never holds.
   const bool names_object =
       !compat && is_one_of(name, {"futex", "read", "readv", "pread64", "write", "writev",
@@ -69,15 +67,32 @@ StringId KernelNames::cgroup(const ls_cgroup& cgroup) {
   return entry->second;
 }
 
-StringId KernelNames::peer(const ls_reply& reply) {
-  const auto address = std::bit_cast<in6_addr>(reply.address);
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  if (IN6_IS_ADDR_V4MAPPED(&address)) {
-    inet_ntop(AF_INET, &reply.address[3], text.data(), text.size());
-    return writer_.intern(fmt::format("{}:{}", text.data(), reply.head.small));
+StringId KernelNames::disk(uint32_t device) {
+  const auto [entry, is_new] = disks_.try_emplace(device);
+  if (is_new) entry->second = writer_.intern(device_name(device));
+  return entry->second;
+}
+
+StringId KernelNames::file(const ls_inode& inode) {
+  if (inode.address == 0) return {};
+  if (files_.size() == kMostFiles) files_.clear();
+  const auto [entry, is_new] = files_.try_emplace({inode.address, inode.number, inode.generation});
+  if (is_new) entry->second = writer_.intern(look_up_file(inode));
+  return entry->second;
+}
+
+std::string KernelNames::look_up_file(const ls_inode& inode) {
+  const ls_answer* found = programs_.look_up(inode);
+  if (found != nullptr && S_ISBLK(found->mode)) return "[file system metadata]";
+  const bool is_known = std::ranges::count(mounts_, inode.device, &Mount::device) != 0;
+  if (now() - mounts_read_at_ > (is_known ? 10 * kSecond : kSecond / 10)) {
+    mounts_ = own_mounts();
+    mounts_read_at_ = now();
   }
-  inet_ntop(AF_INET6, &address, text.data(), text.size());
-  return writer_.intern(fmt::format("[{}]:{}", text.data(), reply.head.small));
+  if (found == nullptr || found->path.size == 0)
+    return nameless_file(mounts_, inode.device, inode.number);
+  return place_of(mounts_, inode.device, path_text(found->path, found->text)) +
+         ((found->path.flags & LS_PATH_DELETED) != 0 ? " (deleted)" : "");
 }
 
 KernelNames::Code KernelNames::code_at(uint64_t address) {

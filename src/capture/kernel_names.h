@@ -8,14 +8,15 @@
 #include <span>
 #include <vector>
 
-#include "capture/kernel_programs.h"
+#include "capture/bpf_object.h"
+#include "capture/mounts.h"
 #include "trace/writer.h"
 
 namespace latescope {
 
 class KernelNames {
  public:
-  KernelNames(TraceWriter& writer, const KernelPrograms& programs);
+  KernelNames(TraceWriter& writer, const BpfObject& programs);
 
   struct Syscall {
     StringId name{};
@@ -27,6 +28,8 @@ class KernelNames {
       syscalls_[code] = look_up_syscall(code);
     return syscalls_[code];
   }
+  // Of a call that has been named.
+  std::string_view signature(uint16_t code) { return signatures_[code]; }
 
   struct Interrupt {
     StringId name{};
@@ -38,8 +41,8 @@ class KernelNames {
   }
   StringId function(uint64_t address) { return interrupt(LS_IRQ_WORK, address).name; }
   StringId cgroup(const ls_cgroup& cgroup);
-  // "127.0.0.1:80" or "[::1]:80".
-  StringId peer(const ls_reply& reply);
+  StringId file(const ls_inode& inode);
+  StringId disk(uint32_t device);
   // Of a waiting task, or taken within one of our programs.
   StackId stack(std::span<const __u64> return_addresses);
   // The first address is of the instruction that was interrupted.
@@ -54,15 +57,21 @@ class KernelNames {
   StackId intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut);
   Code code_at(uint64_t address);
   Syscall look_up_syscall(uint16_t code);
+  std::string look_up_file(const ls_inode& inode);
   Interrupt look_up_interrupt(ls_irq_kind kind, uint64_t source);
 
   TraceWriter& writer_;
-  const KernelPrograms& programs_;
+  const BpfObject& programs_;
   std::vector<Syscall> syscalls_;
   std::vector<StringId> softirqs_;
   absl::flat_hash_map<uint64_t, Code> code_;
   absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, StringId> cgroups_;
+  absl::flat_hash_map<uint16_t, std::string_view> signatures_;
+  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint32_t>, StringId> files_;
+  absl::flat_hash_map<uint32_t, StringId> disks_;
+  std::vector<Mount> mounts_;
+  Nanos mounts_read_at_ = -kForever;
 };
 
 }  // namespace latescope

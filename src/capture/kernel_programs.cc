@@ -3,18 +3,15 @@
 #include <bpf/bpf.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <climits>
-#include <cstdio>
 #include <cstring>
 #include <optional>
 
 #include "base/text.h"
-#include "bpf/object.h"
+#include "capture/call_details.h"
 #include "capture/kernel_features.h"
 
 namespace latescope {
@@ -22,31 +19,6 @@ namespace {
 
 constexpr size_t kSmallestRing = 4096;
 constexpr size_t kLargestRing = 64 << 20;
-
-// libbpf explains a failure only through its log.
-std::string libbpf_log;
-
-int keep_libbpf_warning(libbpf_print_level level, const char* format, va_list arguments) {
-  char* line = nullptr;
-  if (level != LIBBPF_WARN || vasprintf(&line, format, arguments) < 0) return 0;
-  libbpf_log += Handle<char, free>(line).get();
-  return 0;
-}
-
-Failure refusal(std::string_view what) {
-  constexpr size_t kShown = 800;
-  Failure failure = fail_errno("the kernel refused to {}", what);
-  std::string& message = failure.value().message;
-  if (failure.value().code == EPERM) {
-    message +=
-        ".\nThis process has the capabilities, so something else forbids BPF: a user namespace, a "
-        "container's seccomp profile, a security module or kernel lockdown. Record from the host.";
-  } else {
-    message += ".\nLatescope needs Linux 6.1 or later, with CONFIG_BPF_EVENTS. libbpf said:\n" +
-               libbpf_log.substr(libbpf_log.size() - std::min(libbpf_log.size(), kShown));
-  }
-  return failure;
-}
 
 bool is_wanted(const bpf_program* program, const KernelFeatures& features, Detail detail,
                uint32_t user_stacks) {
@@ -74,6 +46,7 @@ std::optional<LossKind> loss_from_skipping(std::string_view program) {
   if (program.starts_with("send_")) return std::nullopt;  // bpf/interrupts.h says why.
   if (program.starts_with("copy_")) return LossKind::kUserStacks;
   if (program.starts_with("on_sys_")) return LossKind::kSyscalls;
+  if (starts_with_one_of(program, {"on_block_", "on_cache_"})) return LossKind::kIo;
   if (program == "on_tcp_read") return LossKind::kReplies;
   if (starts_with_one_of(program, {"on_signal", "on_work", "on_cgroup_move", "on_reclaim"}))
     return LossKind::kContext;
@@ -112,7 +85,9 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
   sizes[LS_RING_REPLY] = scheduler / 16;
   sizes[LS_RING_WORK] = sizes[LS_RING_RECLAIM] = sizes[LS_RING_CGROUP_RECLAIM] = scheduler / 64;
   sizes[LS_RING_CGROUP] = sizes[LS_RING_SIGNAL] = sizes[LS_RING_NMI] = scheduler / 128;
-  sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = calls;
+  sizes[LS_RING_SYS_ENTER] = sizes[LS_RING_SYS_EXIT] = sizes[LS_RING_CALL] = calls;
+  sizes[LS_RING_BLOCK] = sizes[LS_RING_CACHE_IN] = scheduler / 8;
+  sizes[LS_RING_CACHE_DIRTY] = sizes[LS_RING_CACHE_OUT] = scheduler / 8;
 
   size_t offset = round_to_page(sizeof(ls_cpu));
   for (size_t id = 0; id < sizes.size(); ++id) {
@@ -127,44 +102,40 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
 
 Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions& options) {
   if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
-  libbpf_set_print(keep_libbpf_warning);
   // Reading them takes time, and the sampling programs are the same on every kernel that has BTF.
   const bool skips_features = options.detail == Detail::kSamples && KernelFeatures::are_readable();
   LS_LET(features, skips_features ? Result<KernelFeatures>() : KernelFeatures::read());
 
   auto self = std::make_unique<KernelPrograms>();
   LS_TRY(self->lay_out_rings(options));
-  struct stat pid_namespace {};
-  if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("recording needs /proc");
-  self->options_.pid_namespace = pid_namespace.st_ino;
   self->options_.all_subjects = options.all_subjects ? 1 : 0;
   self->options_.faults = options.detail != Detail::kSamples ? 1 : 0;
   self->options_.user_stacks = features.way_to_user_stacks();
   self->options_.dense_waits = options.dense_waits ? 1 : 0;
   self->detail_ = options.detail;
 
-  const std::string_view bytes = bpf_object_bytes(features.function_id("bpf_rdonly_cast") > 0);
-  self->object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), nullptr));
-  bpf_object* object = self->object_.get();
-  if (object == nullptr) return refusal("open the tracing programs");
-  bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, object) {
-    bpf_program__set_autoload(
-        program, is_wanted(program, features, options.detail, self->options_.user_stacks));
-  }
-  bpf_map* cpus = bpf_object__find_map_by_name(object, "cpus");
-  if (bpf_map__set_value_size(cpus, self->cpu_bytes_) != 0 ||
-      bpf_map__set_max_entries(cpus, self->cpu_count_) != 0 ||
-      bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.options"),
-                                 &self->options_, sizeof self->options_) != 0 ||
-      bpf_object__load(object) != 0) {
-    return refusal("load the tracing programs");
+  if (options.detail == Detail::kFull) {
+    describe_calls(options.calls, self->options_);
+    self->options_.slow_call = options.slow_call;
+    self->options_.call_stacks = options.call_stacks ? 1 : 0;
   }
 
-  LS_LET(cpu_mapping,
-         Mapping::of(bpf_map__fd(cpus), self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
-  LS_LET(globals, Mapping::of(bpf_object__find_map_fd_by_name(object, ".bss"), sizeof(ls_globals)));
-  LS_LET(roles, Mapping::of(bpf_object__find_map_fd_by_name(object, "roles"), LS_PID_LIMIT));
+  LS_LET(object, BpfObject::open(ProgramSet::kRecorder, features.function_id("bpf_rdonly_cast") > 0,
+                                 [&](const bpf_program* program) {
+                                   return is_wanted(program, features, options.detail,
+                                                    self->options_.user_stacks);
+                                 }));
+  if (bpf_map__set_value_size(object.map("cpus"), self->cpu_bytes_) != 0 ||
+      bpf_map__set_max_entries(object.map("cpus"), self->cpu_count_) != 0 ||
+      bpf_map__set_max_entries(object.map("open_calls"),
+                               options.detail == Detail::kFull ? LS_OPEN_CALLS : 1) != 0) {
+    return refusal("size the tracing programs' buffers");
+  }
+  LS_TRY(object.load(self->options_));
+  LS_LET(cpu_mapping, object.share("cpus", self->cpu_count_ * self->cpu_bytes_, MAP_POPULATE));
+  LS_LET(globals, object.share(".bss", sizeof(ls_globals)));
+  LS_LET(roles, object.share("roles", LS_PID_LIMIT));
+  self->object_ = std::move(object);
   self->roles_ = std::move(roles);
   self->cpus_ = std::move(cpu_mapping);
   self->globals_ = std::move(globals);
@@ -189,7 +160,7 @@ Result<> KernelPrograms::attach() {
 // Counters for a CPU, unlike those for a task, add nothing to a context switch.
 Result<Fd> KernelPrograms::attach_to_counter(const char* program, const perf_event_attr& attributes,
                                              int cpu) const {
-  const int program_fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
+  const int program_fd = bpf_program__fd(object_.program(program));
   LS_LET(counter, open_perf_event(attributes, -1, cpu));
   if (ioctl(counter.get(), PERF_EVENT_IOC_SET_BPF, program_fd) != 0) {
     return fail_errno("cannot attach to a counter");
@@ -236,7 +207,7 @@ Result<std::string> KernelPrograms::sample(const Sampling& sampling) {
 
 void KernelPrograms::set_bell(int cpu, const Fd& event) const {
   const int fd = event.get();
-  bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "bells"), &cpu, &fd, BPF_ANY);
+  bpf_map_update_elem(bpf_map__fd(object_.map("bells")), &cpu, &fd, BPF_ANY);
 }
 
 void KernelPrograms::detach() {
@@ -245,40 +216,9 @@ void KernelPrograms::detach() {
   fault_counters_.clear();
 }
 
-template <class Argument>
-uint32_t KernelPrograms::run(const char* program, const Argument& argument) const {
-  bpf_test_run_opts options{};
-  options.sz = sizeof options;
-  options.ctx_in = &argument;
-  options.ctx_size_in = sizeof argument;
-  const int fd = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), program));
-  return bpf_prog_test_run_opts(fd, &options) == 0 ? options.retval : 0;
-}
-
-std::string KernelPrograms::function_at(uint64_t address) const {
-  if (run("name_address", address) == 0) return "";
-  // It gives an address that it cannot name as a number, and a module's name after a space.
-  const std::string_view name = globals().name;
-  return std::string(name.starts_with("0x") ? "" : name.substr(0, name.find_first_of(". ")));
-}
-
-std::string KernelPrograms::path_of(ls_cgroup cgroup) const {
-  std::string path;
-  for (; cgroup.node != 0 && path.size() < PATH_MAX && run("name_cgroup", cgroup) != 0;
-       cgroup = globals().parent_cgroup) {
-    if (globals().parent_cgroup.node == 0) return path.empty() ? "/" : path;
-    path.insert(0, std::string("/") + globals().name);
-  }
-  return "";
-}
-
 template <class Record>
 Result<std::vector<Record>> KernelPrograms::list(const char* program) const {
-  const Handle<bpf_link, bpf_link__destroy> link(
-      bpf_program__attach_iter(bpf_object__find_program_by_name(object_.get(), program), nullptr));
-  const Fd iterator(link ? bpf_iter_create(bpf_link__fd(link.get())) : -1);
-  if (!iterator) return refusal("list its tasks");
-  LS_LET(bytes, read_all(iterator.get()));
+  LS_LET(bytes, object_.iterate(program));
   std::vector<Record> records(bytes.size() / sizeof(Record));
   std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
   return records;
@@ -308,8 +248,6 @@ std::vector<std::pair<LossKind, uint64_t>> KernelPrograms::take_skipped_runs() {
   return skipped;
 }
 
-int KernelPrograms::announcements_fd() const {
-  return bpf_object__find_map_fd_by_name(object_.get(), "announcements");
-}
+int KernelPrograms::announcements_fd() const { return bpf_map__fd(object_.map("announcements")); }
 
 }  // namespace latescope

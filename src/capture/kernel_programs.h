@@ -1,8 +1,5 @@
-// Loads and attaches the kernel programs. Descriptors alone hold them: nothing is pinned, so the
-// kernel removes it all however this process ends.
+// Loads and attaches the recorder's kernel programs.
 #pragma once
-
-#include <bpf/libbpf.h>
 
 #include <memory>
 #include <string>
@@ -11,21 +8,29 @@
 
 #include "abi/kernel_rings.h"
 #include "base/fd.h"
+#include "capture/bpf_object.h"
 #include "capture/machine.h"
 #include "capture/perf_event.h"
 #include "trace/event.h"
+#include "trace/syscalls.h"
 
 namespace latescope {
 
-enum class Detail { kSamples, kLean, kFull };
-constexpr auto kDetailNames = std::to_array<std::string_view>({"samples", "lean", "full"});
+// With kStats there are no kernel programs.
+enum class Detail { kStats, kSamples, kLean, kFull };
+constexpr auto kDetailNames = std::to_array<std::string_view>({"stats", "samples", "lean", "full"});
 
 struct KernelOptions {
   Detail detail = Detail::kLean;
   bool all_subjects = false;
   size_t ring_bytes = 0;     // Of each CPU's main ring; 0 chooses by the number of CPUs.
   bool dense_waits = false;  // Copy the user stacks of more waits.
-  uint64_t frequency = 0;    // Of the samples that the rings must hold.
+  uint64_t frequency = 0;    // Of CPU samples; 0 for none.
+
+  // For Detail::kFull.
+  CallFilter calls = {};
+  Nanos slow_call = kMillisecond;  // One that takes this long is recorded in detail.
+  bool call_stacks = true;
 };
 
 struct Sampling {
@@ -47,11 +52,7 @@ class KernelPrograms {
   void set_bell(int cpu, const Fd& event) const;
   void detach();
 
-  // Without a compiler's suffix such as ".isra.0" or ".cold"; empty if no function is there.
-  std::string function_at(uint64_t address) const;
-
-  // From the root of its tree; empty if it is gone.
-  std::string path_of(ls_cgroup cgroup) const;
+  const BpfObject& object() const { return object_; }
 
   // Every task in this PID namespace, now.
   Result<std::vector<ls_task>> list_tasks() const;
@@ -79,13 +80,10 @@ class KernelPrograms {
   Result<> lay_out_rings(const KernelOptions& options);
   Result<Fd> attach_to_counter(const char* program, const perf_event_attr& attributes,
                                int cpu) const;
-  // Returns the program's result, or 0 if it could not run.
-  template <class Argument>
-  uint32_t run(const char* program, const Argument& argument) const;
   template <class Record>
   Result<std::vector<Record>> list(const char* program) const;
 
-  Handle<bpf_object, bpf_object__close> object_;
+  BpfObject object_;
   Detail detail_{};
   ls_options options_{};
   size_t cpu_count_ = 0;

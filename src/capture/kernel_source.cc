@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "capture/call_details.h"
 
 namespace latescope {
 namespace {
@@ -53,7 +54,7 @@ KernelSource::KernelSource(KernelPrograms& programs, Subjects& subjects, KernelN
       real_time_runtime_(scheduler_setting("rt_runtime")),
       real_time_period_(scheduler_setting("rt_period")) {
   for (size_t cpu = 0; cpu < programs.cpu_count(); ++cpu) {
-    for (int id = 0; id < LS_RING_SAMPLE; ++id) {
+    for (int id = 0; id < LS_RING_CACHE_IN; ++id) {
       rings_.push_back({RingReader(programs, static_cast<ls_ring_id>(id), cpu, clock_offset)});
     }
   }
@@ -110,9 +111,11 @@ void KernelSource::add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16
   // The last packet may be a later one than the reply, such as our own delayed acknowledgement.
   const bool is_exact = last_packet - sent <= (reply.ticks + 2) * tick_;
   const Nanos waited = is_exact ? last_packet - sent : reply.ticks * tick_;
-  sink.writer().add(ts, cpu, reply.head.tid,
-                    ev::Reply{field(names_.peer(reply)), field(waited), field(ts - sent - waited),
-                              is_exact ? reply.cpu : kNoCpu, reply.count});
+  sink.writer().add(
+      ts, cpu, reply.head.tid,
+      ev::Reply{field(sink.writer().intern(endpoint_text(reply.address, reply.head.small))),
+                field(waited), field(ts - sent - waited), is_exact ? reply.cpu : kNoCpu,
+                reply.count});
 }
 
 [[gnu::noinline]] void KernelSource::translate_rare(Sink& sink, const ls_record& record, Nanos ts,
@@ -139,8 +142,15 @@ void KernelSource::add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16
       return add(ev::Signal{field(as<ls_value>(record).value), record.small});
     case LS_WORK:
       return add(ev::Work{field(names_.function(as<ls_value>(record).value))});
-    case LS_RECLAIM:
-      return add(ev::Reclaim{field(as<ls_value>(record).value)});
+    case LS_RECLAIM: {
+      const auto& raw = as<ls_reclaim>(record);
+      const bool has_limit = raw.limit_pages < kForever / kPage;
+      return add(ev::Reclaim{raw.duration, raw.freed_pages * kPage,
+                             field(names_.cgroup(raw.cgroup)),
+                             has_limit ? raw.limit_pages * kPage : 0});
+    }
+    case LS_FILE_WAIT:
+      return add(ev::FileWait{field(names_.file(as<ls_file_wait>(record).file))});
     case LS_LOCK_SPIN:
       return add(ev::LockSpin{field(as<ls_value>(record).value)});
     case LS_REPLY:

@@ -20,6 +20,7 @@ class Lifetime {
   // The recording ends when all processes watched have.
   void watch(pid_t pid);
   void end_at(Nanos deadline) { deadline_ = deadline; }
+  Nanos deadline() const { return deadline_; }
 
   // Sleeps until `until`, or until `fd` is readable. False once the recording is to end.
   bool wait(Nanos until, int fd);

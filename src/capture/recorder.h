@@ -9,22 +9,21 @@
 
 #include "capture/kernel_programs.h"
 #include "capture/output_file.h"
+#include "trace/live_feed.h"
 
 namespace latescope {
 
 struct RecordOptions {
-  // Exactly one of the three.
+  // Exactly one of these two and kernel.all_subjects.
   std::vector<std::string> command;
   std::vector<std::string> processes;  // Ids or names.
-  bool all = false;
 
-  Detail detail = Detail::kLean;
+  KernelOptions kernel;
   Nanos duration = kForever;
-  size_t ring_bytes = 0;
-  uint64_t frequency = 0;  // Of CPU samples; 0 for none.
+  Nanos stats_interval = kSecond;
   bool sample_isolated = false;
-  bool dense_waits = false;
   bool command_stdout_to_stderr = false;
+  LiveFeed* feed = nullptr;
 };
 
 struct Progress {

@@ -27,6 +27,13 @@ LossKind loss_from(ls_ring_id id) {
     case LS_RING_RECLAIM:
     case LS_RING_CGROUP_RECLAIM:
       return LossKind::kContext;
+    case LS_RING_CACHE_IN:
+    case LS_RING_CACHE_DIRTY:
+    case LS_RING_CACHE_OUT:
+    case LS_RING_BLOCK:
+      return LossKind::kIo;
+    case LS_RING_CALL:
+      return LossKind::kCallDetails;
     case LS_RING_REPLY:
       return LossKind::kReplies;
     default:

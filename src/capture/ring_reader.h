@@ -19,6 +19,10 @@ class RingReader {
   const ls_record& at(uint64_t position) const {
     return *reinterpret_cast<const ls_record*>(data_ + (position & (size - 1)));
   }
+  // From 0 to 1.
+  double fill(uint64_t head) const {
+    return static_cast<double>(head - shared->tail) / static_cast<double>(size);
+  }
   void release(uint64_t position) const {
     __atomic_store_n(&shared->tail, position, __ATOMIC_RELEASE);
   }

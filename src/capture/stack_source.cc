@@ -98,8 +98,7 @@ double StackSource::drain(Sink& sink, Round round) {
   for (const RingReader& ring : rings_) {
     const uint64_t head = load_shared(ring.shared->head);
     uint64_t position = ring.shared->tail;
-    fullest =
-        std::max(fullest, static_cast<double>(head - position) / static_cast<double>(ring.size));
+    fullest = std::max(fullest, ring.fill(head));
     while (position < head && static_cast<Nanos>(ring.at(position).ts) <= horizon) {
       items_.push_back({reinterpret_cast<const ls_user_record*>(&ring.at(position)), ring.cpu});
       position += items_.back().record->size;

@@ -57,6 +57,10 @@ std::unique_ptr<CliCommand> make_explain();
 std::unique_ptr<CliCommand> make_events();
 std::unique_ptr<CliCommand> make_flame();
 std::unique_ptr<CliCommand> make_export();
+std::unique_ptr<CliCommand> make_syscalls();
+std::unique_ptr<CliCommand> make_cache();
+std::unique_ptr<CliCommand> make_tasks();
+std::unique_ptr<CliCommand> make_stats();
 std::unique_ptr<CliCommand> make_doctor();
 
 // As Error::code, it makes the exit status 2.

@@ -25,6 +25,12 @@ Result<uint64_t> parse_frequency(const std::string& text) {
   return *frequency;
 }
 
+Detail least_detail(Needs needs) {
+  if (needs == Needs::kEvents || needs == Needs::kStatistics) return Detail::kStats;
+  if (needs == Needs::kSamples) return Detail::kSamples;
+  return needs == Needs::kCalls ? Detail::kFull : Detail::kLean;
+}
+
 void redraw(const std::string& line) {
   std::ignore = write_all(STDERR_FILENO, "\r" + line + "\x1b[K\r");
 }
@@ -37,53 +43,57 @@ void LiveSource::declare(Options& options) {
                  options_.processes.push_back(text);
                  return Result<>();
                });
-  options.flag("-a,--all", options_.all, "Subjects: every process");
+  options.flag("-a,--all", options_.kernel.all_subjects, "Subjects: every process");
   options.option("-d,--duration", "TIME", "Stop after this long, as in 10s",
                  Options::store(options_.duration, parse_duration));
-  options.option("--detail", "samples|lean|full",
-                 "lean adds the scheduler and interrupts to CPU samples, and full the subjects' "
-                 "system calls (default: what the command needs)",
+  options.option("--detail", "stats|samples|lean|full",
+                 "Each adds to the last: CPU samples; the scheduler, interrupts and I/O; the "
+                 "subjects' system calls (default: what the command needs)",
                  Options::store_choice(detail_, {kDetailNames.begin(), kDetailNames.end()}));
   options.option("-F,--frequency", "HZ",
                  "CPU samples a second, or 0 (default: 99; for explain and flame, 499)",
                  Options::store(frequency_, parse_frequency));
   options.option("--buffer", "SIZE", "Each CPU's main kernel buffer, as in 16M (default: up to 8M)",
-                 Options::store(options_.ring_bytes, parse_size));
+                 Options::store(options_.kernel.ring_bytes, parse_size));
   options.flag("-q,--quiet", quiet_, "Show no progress");
 }
 
 int LiveSource::count(const std::vector<std::string>& launch) const {
-  return static_cast<int>(options_.all) + static_cast<int>(!options_.processes.empty()) +
-         static_cast<int>(!launch.empty());
+  return static_cast<int>(options_.kernel.all_subjects) +
+         static_cast<int>(!options_.processes.empty()) + static_cast<int>(!launch.empty());
 }
 
 bool LiveSource::has_options() const {
-  return options_.duration != kForever || options_.ring_bytes != 0 || !detail_.empty() ||
+  return options_.duration != kForever || options_.kernel.ring_bytes != 0 || !detail_.empty() ||
          frequency_;
 }
 
 Result<Recording> LiveSource::record(const std::vector<std::string>& launch, OutputFile& output,
                                      bool stdout_is_ours, Needs needs) {
-  options_.detail = needs == Needs::kSamples ? Detail::kSamples : Detail::kLean;
+  KernelOptions& kernel = options_.kernel;
+  const Detail least = least_detail(needs);
+  kernel.detail = needs == Needs::kEvents ? Detail::kLean : least;
   if (!detail_.empty())
-    options_.detail =
+    kernel.detail =
         static_cast<Detail>(std::ranges::find(kDetailNames, detail_) - kDetailNames.begin());
-  if (options_.detail == Detail::kSamples &&
-      (needs == Needs::kExplanation || needs == Needs::kWaits)) {
-    return bad_usage("this needs the scheduler's events, which --detail samples leaves out");
+  if (kernel.detail < least) {
+    constexpr auto kAdded =
+        std::to_array({"", "CPU samples", "the scheduler's events", "system calls"});
+    return bad_usage(fmt::format("this needs {}, which --detail {} leaves out",
+                                 kAdded.at(static_cast<size_t>(least)), detail_));
   }
-  if (frequency_ == 0 && (needs == Needs::kSamples || options_.detail == Detail::kSamples)) {
+  if (frequency_ == 0 && (needs == Needs::kSamples || kernel.detail == Detail::kSamples)) {
     return bad_usage("this needs CPU samples, which --frequency 0 turns off");
   }
   // A recording may be left on for long; a question asked live is short, and wants more evidence.
-  options_.frequency =
+  kernel.frequency =
       frequency_.value_or(needs == Needs::kSamples || needs == Needs::kExplanation ? 499 : 99);
   options_.sample_isolated =
-      frequency_ || needs == Needs::kSamples || options_.detail == Detail::kSamples;
-  options_.dense_waits = needs == Needs::kWaits;
+      frequency_ || needs == Needs::kSamples || kernel.detail == Detail::kSamples;
+  kernel.dense_waits = needs == Needs::kWaits;
   options_.command = launch;
   options_.command_stdout_to_stderr = stdout_is_ours;
-  const bool redraws = !quiet_ && isatty(STDERR_FILENO) != 0;
+  const bool redraws = !quiet_ && options_.feed == nullptr && isatty(STDERR_FILENO) != 0;
   const bool is_open_ended = launch.empty() && options_.duration == kForever;
   Result<Recording> recording = latescope::record(options_, output, [&](const Progress& progress) {
     if (!quiet_ && progress.elapsed == 0)

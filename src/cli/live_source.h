@@ -7,12 +7,16 @@
 namespace latescope {
 
 // A command turns on what it needs, unless the user says otherwise.
-enum class Needs { kEvents, kExplanation, kSamples, kWaits };
+enum class Needs { kEvents, kExplanation, kSamples, kWaits, kIo, kCalls, kStatistics };
+
+// The date of an instant of a recording that is going on.
+inline Nanos wall_time_of_live(Nanos ts) { return ts + (now(CLOCK_REALTIME) - now()); }
 
 class LiveSource {
  public:
   void declare(Options& options);
 
+  RecordOptions& options() { return options_; }
   // How many sources were named.
   int count(const std::vector<std::string>& launch) const;
   // Whether any option that only a live source can use was given.

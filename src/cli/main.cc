@@ -29,6 +29,16 @@ constexpr std::array kCommands{
         "The subjects are one of: -p PID, -a, or -- COMMAND ARGS, whose exit status is passed on."},
     Entry{"flame", "Show where time goes, on the CPU or off it, as a flame graph", make_flame,
           kSourceFooter},
+    Entry{"syscalls", "Count and time system calls, and say why the slow ones were", make_syscalls,
+          kSourceFooter},
+    Entry{"cache", "Show the page cache by file, directory and cgroup", make_cache,
+          "With a trace, -p PID, -a or -- COMMAND, it shows who filled the cache and who lost "
+          "pages."},
+    Entry{"tasks", "List the running and uninterruptible threads, by kernel stack", make_tasks, ""},
+    Entry{
+        "stats", "Show CPU, disk, network and memory statistics over time", make_stats,
+        "The source is a trace FILE, or the machine: until -d passes or Ctrl-C, or with -p PID or\n"
+        "-- COMMAND for as long as that runs."},
     Entry{"export", "Write a trace for Perfetto, pprof or SQLite", make_export, kSourceFooter},
     Entry{"events", "List events, one a line", make_events, kSourceFooter},
     Entry{"doctor", "Say what works on this machine, and the remedy for what does not", make_doctor,

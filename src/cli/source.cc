@@ -27,8 +27,9 @@ Options::Setter store_time(std::string& target) {
 
 }  // namespace
 
-void SourceOptions::declare(Options& options) {
-  options.option("FILE", "", "A trace, or another tool's file; - is stdin", Options::store(file_));
+void SourceOptions::declare(Options& options, const std::string& file_option) {
+  options.option(file_option, file_option == "FILE" ? "" : "FILE",
+                 "A trace, or another tool's file; - is stdin", Options::store(file_));
   options.option("--event", "NAME", "Of perf script text with several events, this one",
                  Options::store(import_.event));
   live_.declare(options);

@@ -17,7 +17,18 @@ struct OpenSource {
 
 class SourceOptions {
  public:
-  void declare(Options& options);
+  // `file_option` is what names a file.
+  void declare(Options& options, const std::string& file_option = "FILE");
+  void set_file(std::string path) { file_ = std::move(path); }
+  bool is_given(const std::vector<std::string>& launch) const {
+    return !file_.empty() || live_.count(launch) != 0;
+  }
+  bool is_live() const { return file_.empty(); }
+  bool has_range() const { return !from_.empty() || !to_.empty(); }
+  bool has_options() const { return has_range() || live_.has_options() || !save_.empty(); }
+  // For what a command asks of a recording beyond its Needs.
+  RecordOptions& live_options() { return live_.options(); }
+
   // `stdout_is_ours` sends a launched command's to stderr.
   Result<OpenSource> open(const std::vector<std::string>& launch, bool stdout_is_ours, Needs needs);
   // Any file that can be a source. Tells the user of what in it cannot be read.

@@ -20,6 +20,7 @@ Nanos length_of(uint64_t field, Nanos most) {
 void Model::add_context(const Event& event) {
   if (event.type == EventType::kSteal) return on_steal(event);
   if (event.type == EventType::kSignal) return on_signal(event);
+  if (event.type == EventType::kBlock) return on_block(event);
   if (event.tid == 0) return;
   Thread& task = thread(event.tid);
   switch (event.type) {
@@ -46,15 +47,34 @@ void Model::add_context(const Event& event) {
       return;
     case EventType::kReply:
       return on_reply(event);
-    case EventType::kReclaim: {
-      const Interval& reclaim =
-          task.reclaims.add({event.ts, end_of(event, event.as<ev::Reclaim>().duration)});
-      Totals::add(task.totals.reclaim, reclaim.end - event.ts);
+    case EventType::kReclaim:
+      return on_reclaim(task, event);
+    case EventType::kFileWait:
+      task.files.add({event.ts, static_cast<StringId>(event.as<ev::FileWait>().file)});
       return;
-    }
+    case EventType::kCache:
+      return page_cache_.add(event.ts, task.id, event.as<ev::Cache>());
     default:
       return;
   }
+}
+
+void Model::on_reclaim(Thread& thread, const Event& event) {
+  const auto fields = event.as<ev::Reclaim>();
+  const Reclaim& reclaim = thread.reclaims.add({{event.ts, end_of(event, fields.duration)},
+                                                fields.cgroup != 0 || fields.freed != 0,
+                                                static_cast<StringId>(fields.cgroup),
+                                                fields.limit});
+  Totals::add(thread.totals.reclaim, reclaim.end - event.ts);
+}
+
+void Model::on_block(const Event& event) {
+  const auto fields = event.as<ev::Block>();
+  const Nanos issued = event.ts - length_of(fields.served, event.ts);
+  requests_.add({event.ts, issued - length_of(fields.queued, issued), issued,
+                 std::min<uint64_t>(fields.bytes, UINT32_MAX), thread(event.tid).id,
+                 static_cast<StringId>(fields.device), static_cast<StringId>(fields.file),
+                 static_cast<uint8_t>(std::min<uint64_t>(fields.operation, LS_IO_DISCARD))});
 }
 
 void Model::on_signal(const Event& event) {

@@ -10,14 +10,15 @@ void Losses::add(LossKind kind, uint64_t count, Nanos from, Nanos to) {
   (kind == LossKind::kStacks ? stacks_skipped_ : events_) += count;
   if (kind == LossKind::kMarkers && count == 0) ++marker_gaps_;
   using enum LossKind;
-  for (const LossKind harmless :
-       {kStacks, kMarkers, kSyscalls, kSamples, kUserStacks, kMappings, kContext, kReplies}) {
+  for (const LossKind harmless : {kStacks, kMarkers, kSyscalls, kSamples, kUserStacks, kMappings,
+                                  kContext, kReplies, kCallDetails}) {
     if (kind == harmless) return;
   }
-  if (!gaps_.empty() && from <= gaps_.back().to) {
-    gaps_.back().to = std::max(gaps_.back().to, to);
+  std::vector<Gap>& gaps = kind == kIo ? io_gaps_ : gaps_;
+  if (!gaps.empty() && from <= gaps.back().to) {
+    gaps.back().to = std::max(gaps.back().to, to);
   } else {
-    gaps_.push_back({from, to});
+    gaps.push_back({from, to});
   }
 }
 
@@ -33,10 +34,10 @@ std::vector<std::string> Losses::describe(std::vector<std::string> warnings) con
   return warnings;
 }
 
-bool Losses::search(Nanos from, Nanos to) const {
+bool Losses::search(const std::vector<Gap>& gaps, Nanos from, Nanos to) {
   const auto gap =
-      std::partition_point(gaps_.begin(), gaps_.end(), [&](const Gap& g) { return g.to < from; });
-  return gap != gaps_.end() && gap->from <= to;
+      std::partition_point(gaps.begin(), gaps.end(), [&](const Gap& g) { return g.to < from; });
+  return gap != gaps.end() && gap->from <= to;
 }
 
 }  // namespace latescope

@@ -225,7 +225,7 @@ void Model::on_user_stack(const Event& event) {
   Thread& task = thread(event.tid);
   if (fields.occasion == LS_OF_IPI_SEND) {
     sender_stacks_[{task.id, task.last_send}] = stack;
-  } else if (Segment* wait = Task::latest_wait(task);
+  } else if (Segment* wait = fields.occasion == LS_OF_WAIT ? Task::latest_wait(task) : nullptr;
              wait != nullptr && task.phase() != Phase::kBlocked) {
     wait->stacks.user = stack;
     wait->user_stack_is_inferred = fields.inferred != 0;
@@ -273,12 +273,14 @@ void Model::for_each_lane(Visit visit) {
     visit(cpu.lane);
     visit(cpu.throttles);
   }
+  visit(requests_);
   for (Thread* thread : with_history_) {
     visit(thread->timeline, thread->course.wait_start);
     visit(thread->faults);
     visit(thread->samples);
     // Few threads have these, and an empty one would only take a share of the budget.
     if (!thread->reclaims.empty()) visit(thread->reclaims);
+    if (!thread->files.empty()) visit(thread->files);
     if (!thread->spins.empty()) visit(thread->spins);
     if (!thread->replies.empty()) visit(thread->replies);
     if (!thread->work.empty()) visit(thread->work);
@@ -306,6 +308,8 @@ void Model::trim_history() {
     thread->faults = {};
     thread->samples = {};
     thread->replies = {};
+    thread->files = {};
+    thread->reclaims = {};
     thread->course = {};
     return true;
   });

@@ -13,6 +13,7 @@
 #include "model/loop.h"
 #include "model/losses.h"
 #include "model/occurrence.h"
+#include "model/page_cache.h"
 #include "model/spans.h"
 #include "trace/dictionary.h"
 
@@ -29,7 +30,11 @@ struct Steal {
 struct Hindsight {
   Nanos reach = 0;                       // How far back any occurrence needs history.
   std::vector<Lane<Steal>> steals = {};  // By CPU.
+  Lane<CachePeriod> cache = {};
 };
+
+// A model that is given only these knows who each task is.
+constexpr EventTypeSet naming_types() { return set_of({EventType::kTask, EventType::kRename}); }
 
 class Model {
  public:
@@ -62,6 +67,9 @@ class Model {
   const Lane<Steal>& steals(uint16_t cpu) const;
   // By its number; 0 is one that is not known.
   const Limit& limit(uint64_t number) const { return limits_.at(number); }
+  // Those that have ended, of all disks.
+  const Lane<BlockRequest>& requests() const { return requests_; }
+  const PageCache& page_cache() const { return page_cache_; }
   const Locks& locks() const { return locks_; }
   const Task& process_of(const Task& thread) const { return task(thread.leader); }
   // The user stack last seen below this kernel stack, as the task sent an IPI.
@@ -150,6 +158,8 @@ class Model {
   void on_signal(const Event& event);
   void disown_signal(Thread& target) const;
   void on_steal(const Event& event);
+  void on_reclaim(Thread& thread, const Event& event);
+  void on_block(const Event& event);
   void on_reply(const Event& event);
   void note_holder(Thread& thread, Segment& wait);
   void note_waker(Thread& target, Segment& wait, Nanos ts);
@@ -196,6 +206,8 @@ class Model {
   Nanos start_ = kForever;
   Nanos now_ = 0;
   Hindsight hindsight_;
+  Lane<BlockRequest> requests_;
+  PageCache page_cache_{hindsight_.cache};
   size_t budget_;
   size_t until_trim_ = 1;
 };

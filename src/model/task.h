@@ -55,10 +55,26 @@ struct Limit {
   auto operator<=>(const Limit&) const = default;
 };
 
-// A page fault, or a time spent reclaiming memory.
 struct Interval {
   Nanos start = 0;
   Nanos end = 0;  // 0 if no end was seen.
+};
+
+struct Reclaim : Interval {
+  bool is_described = false;  // Whether the trace says whose memory was short.
+  StringId cgroup{};          // Empty if the machine was short.
+  uint64_t limit = 0;
+};
+
+struct BlockRequest {
+  Nanos start = 0;  // For its lane: when it ended.
+  Nanos queued = 0;
+  Nanos issued = 0;
+  uint64_t bytes = 0;
+  TaskId owner{};
+  StringId device{};
+  StringId file{};
+  uint8_t operation = 0;
 };
 
 // Something that holds from `start` until the next of its kind.
@@ -128,7 +144,8 @@ struct Task {
 
   Lane<Segment> timeline;
   Lane<Interval> faults;
-  Lane<Interval> reclaims;
+  Lane<Reclaim> reclaims;
+  Lane<Since<StringId>> files;  // Of its uninterruptible waits that begin then.
   Lane<CpuSample> samples;
   Lane<Since<TaskId>> spins;  // When it was seen to spin on a kernel lock, and who held it.
   Lane<Reply> replies;

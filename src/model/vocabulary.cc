@@ -77,8 +77,18 @@ KernelPlace place_named(std::string_view name) {
   if (is_one_of(name, {"try_to_free_pages", "try_to_free_mem_cgroup_pages", "reclaim_throttle",
                        "mem_cgroup_handle_over_high", "__mem_cgroup_handle_over_high"}))
     return kReclaim;
-  if (is_one_of(name, {"balance_dirty_pages", "jbd2_log_wait_commit", "wait_transaction_locked"}))
-    return kDisk;
+  if (name == "balance_dirty_pages") return kDirtyLimit;
+  if (is_one_of(name, {"jbd2_log_wait_commit", "wait_transaction_locked", "xlog_wait_on_iclog",
+                       "xlog_cil_force_seq", "xlog_grant_head_wait", "wait_for_commit",
+                       "wait_current_trans"}))
+    return kJournal;
+  if (is_one_of(name, {"rq_qos_wait", "blk_mq_get_tag"})) return kFullQueue;
+  if (is_one_of(name, {"folio_wait_writeback", "folio_wait_writeback_killable",
+                       "__filemap_fdatawait_range"}))
+    return kWriteback;
+  if (is_one_of(name,
+                {"filemap_get_pages", "filemap_fault", "__folio_lock", "__folio_lock_killable"}))
+    return kLockedPage;
   if (is_one_of(name, {"tcp_recvmsg", "tcp_sendmsg", "udp_recvmsg", "inet_csk_accept",
                        "inet_stream_connect"}))
     return kNetwork;
@@ -133,9 +143,11 @@ KernelPlace Vocabulary::find_place(StackId kernel) const {
                                                   "mutex_spin_on_owner", "osq_lock"}))
     return found = KernelPlace::kSpin;
   for (const std::string_view name : names) {
-    if (const KernelPlace place = place_named(name); place != KernelPlace::kUnknown)
-      return found = place;
+    // Reclaim waits for pages too, and reading a page may reclaim.
+    const KernelPlace place = place_named(name);
+    if (found == KernelPlace::kUnknown || place == KernelPlace::kReclaim) found = place;
   }
+  if (found != KernelPlace::kUnknown) return found;
   std::erase_if(names, [](std::string_view name) {
     return starts_with_one_of(name, {"__schedule", "schedule", "rwsem_down", "down_"});
   });

@@ -49,11 +49,19 @@ enum class KernelPlace : uint8_t {
   kUnknown,
   kFreezer,
   kReclaim,
-  kDisk,
+  kLockedPage,
+  kWriteback,
+  kDirtyLimit,
+  kJournal,
+  kFullQueue,
   kNetwork,
   kSpin,  // On a lock that it would sleep for, if the holder did.
   kMmapLock,
 };
+
+constexpr bool is_for_disk(KernelPlace place) {
+  return place >= KernelPlace::kLockedPage && place <= KernelPlace::kFullQueue;
+}
 
 class Vocabulary {
  public:

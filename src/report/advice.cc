@@ -1,4 +1,5 @@
 // What to try next, for each verdict.
+#include "report/io_text.h"
 #include "report/sentences.h"
 
 namespace latescope {
@@ -73,6 +74,7 @@ std::string advice_on_wait(const Cause& verdict) {
 std::string advice_for(const Finding& finding) {
   const Cause& verdict = finding.causes.front();
   const std::string victim = name_of(finding.task);
+  if (std::string advice = verdict.io ? advice_on(*verdict.io) : ""; !advice.empty()) return advice;
   switch (verdict.kind) {
     case kRunning:
       if (verdict.forker) {
@@ -113,7 +115,8 @@ std::string advice_for(const Finding& finding) {
     case kIpi:
       return "The sender's stack shows which call interrupts the other CPUs; make it less often.";
     case kDisk:
-      return "Move the I/O off this thread, or find who else was using the disk.";
+      return "Move the I/O off this thread, or do less of it. latescope stats shows the disk's "
+             "load.";
     case kPageFault:
       return "Touch the memory beforehand, reuse it, and lock it in (mlockall).";
     case kReclaim:

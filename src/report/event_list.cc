@@ -57,8 +57,7 @@ class Printer {
     const Nanos wall = trace_.wall_time(ts);
     if (wall / kSecond != second_) {
       second_ = wall / kSecond;
-      const std::string full = format_wall_time(wall);
-      time_of_day_ = full.substr(full.find(' ') + 1, std::string_view("00:00:00").size());
+      time_of_day_ = format_time_of_day(wall);
     }
     const Nanos offset = ts - trace_.start();
     put(FMT_COMPILE("{}.{:06} {:>4}.{:09}s"), time_of_day_, wall % kSecond / kMicrosecond,
@@ -76,7 +75,10 @@ class Printer {
   }
 
   std::string_view comm(const Task& task, const Event& event) {
-    if (task.id == TaskId{}) return event.type == EventType::kLoss ? R"("")" : R"("idle")";
+    if (task.id == TaskId{}) {
+      const bool is_nobody = event.type == EventType::kLoss || event.type >= EventType::kBlock;
+      return is_nobody ? R"("")" : R"("idle")";
+    }
     return quoted(task.name_at(event.ts));
   }
 

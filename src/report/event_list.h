@@ -1,7 +1,6 @@
 // Lists a trace's events, one a line, as text or as JSON objects.
 #pragma once
 
-#include <bitset>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -10,8 +9,6 @@
 #include "model/replay.h"
 
 namespace latescope {
-
-using EventTypeSet = std::bitset<kEventTypes>;
 
 // The types in a list such as "mark,switch". "span" stands for span_begin and span_end, and so on.
 Result<EventTypeSet> parse_event_types(std::string_view list);

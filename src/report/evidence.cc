@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "report/io_text.h"
 #include "report/sentences.h"
 
 namespace latescope {
@@ -116,6 +117,8 @@ std::string evidence_of(const Cause& cause) {
 
 std::string detail_of(const Cause& cause) {
   std::string text = evidence_of(cause);
+  if (const std::string figures = cause.io ? figures_of(*cause.io) : ""; !figures.empty())
+    text += "; " + figures;
   if (cause.inferred_ns > 0)
     text += fmt::format("; {} of this is inferred", format_duration(cause.inferred_ns));
   return text;

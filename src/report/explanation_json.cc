@@ -1,93 +1,11 @@
-#include "report/json.h"
+#include "report/cause_json.h"
 #include "report/reports.h"
 #include "report/sentences.h"
-#include "trace/schema.h"
 
 namespace latescope {
 namespace {
 
-Json json_of(const TaskInfo& task) {
-  return {{"pid", task.pid}, {"tid", task.tid}, {"comm", task.comm}};
-}
-
-Json json_of(const std::optional<TaskInfo>& task) { return task ? json_of(*task) : Json(); }
-
-Json unless_empty(std::string_view text) { return text.empty() ? Json() : Json(text); }
-Json unless_zero(Nanos ns) { return ns == 0 ? Json() : Json(ns); }
-
-Json context_of(const Cause& cause) {
-  if (!cause.culprit) return {};
-  return {{"process", json_of(cause.background.process)},
-          {"parent", json_of(cause.background.parent)},
-          {"cgroup", unless_empty(cause.background.cgroup)},
-          {"work", unless_empty(cause.background.work)},
-          {"is_kernel", cause.culprit->is_kernel},
-          {"is_latescope", cause.culprit->is_recorder}};
-}
-
-Json json_of(const std::optional<Throttle>& throttle) {
-  if (!throttle) return {};
-  return {{"kind", kLimitNames.at(throttle->kind % kLimitNames.size())},
-          {"cgroup", unless_empty(throttle->cgroup)},
-          {"quota_ns", unless_zero(throttle->quota)},
-          {"period_ns", unless_zero(throttle->period)}};
-}
-
-Json names_of(const std::vector<Frame>& stack) {
-  Json names = Json::array();
-  for (const Frame& frame : stack) names.push_back(frame.function);
-  return names;
-}
-
-Json json_of(const Frame& frame) {
-  return {{"function", frame.function},
-          {"file", frame.file},
-          {"line", frame.line},
-          {"module", frame.module},
-          {"origin", name_of(frame.origin)},
-          {"inlined", frame.inlined}};
-}
-
-Json json_of(const std::vector<Frame>& stack) {
-  Json frames = Json::array();
-  for (const Frame& frame : stack) frames.push_back(json_of(frame));
-  return frames;
-}
-
-Json json_of(const Cause& cause) {
-  const Frame* site = own_code_in(cause.stack);
-  Json functions = Json::array();
-  for (const ExcessFunction& function : cause.functions) {
-    functions.push_back(
-        {{"name", function.name}, {"excess_ns", function.ns}, {"samples", function.samples}});
-  }
-  Json chain = Json::array();
-  for (const Hop& hop : cause.chain) {
-    chain.push_back({{"task", json_of(hop.task)}, {"kind", name_of(hop.kind)}, {"ns", hop.ns}});
-  }
-  return {{"kind", name_of(cause.kind)},
-          {"ns", cause.ns},
-          {"typical_ns", cause.typical_ns},
-          {"inferred", cause.is_inferred()},
-          {"count", cause.count},
-          {"culprit", json_of(cause.culprit)},
-          {"culprit_context", context_of(cause)},
-          {"started", cause.started},
-          {"pattern", unless_empty(name_of(cause.pattern))},
-          {"source", unless_empty(cause.source)},
-          {"limit", json_of(cause.throttle)},
-          {"thread", json_of(cause.thread)},
-          {"waker", json_of(cause.waker)},
-          {"chain", chain},
-          {"detail", detail_of(cause)},
-          {"stack", names_of(cause.stack)},
-          {"frames", json_of(cause.stack)},
-          {"site", site != nullptr ? json_of(*site) : Json()},
-          {"stack_inferred", cause.user_stack_is_inferred},
-          {"culprit_stack", names_of(cause.culprit_stack)},
-          {"culprit_frames", json_of(cause.culprit_stack)},
-          {"functions", functions}};
-}
+using latescope::json_of;
 
 Json json_of(const Finding& finding) {
   Json subject = {{"kind", name_of(finding.kind)},

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "report/flame.h"
 #include "report/json.h"
+#include "report/markup.h"
 
 LS_EMBED(flame_page, FLAME_PAGE)
 LS_EMBED(flame_script, FLAME_SCRIPT)
@@ -55,13 +56,6 @@ std::string legend_of(const Flame& flame) {
       "Orange has a greater share now ({}), and blue had before ({}). A width is the mean of both "
       "shares.",
       flame.sources[0], flame.sources[1]);
-}
-
-std::string xml(std::string_view text) {
-  // XML forbids these two characters, even as references.
-  return absl::StrReplaceAll(
-      printable(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\ufffd"}, {"\uffff", "\ufffd"}});
 }
 
 std::string svg_box(const Flame& flame, const CallTree::Node& node, double x, double y,

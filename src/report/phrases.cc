@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/own_code.h"
+#include "report/io_text.h"
 #include "report/sentences.h"
 
 namespace latescope {
@@ -29,12 +30,16 @@ std::string culprit_clause(const Cause& cause, const std::string& activity) {
   return doing.empty() ? "" : fmt::format(", which was {}", fmt::join(doing, " and "));
 }
 
+// The next task did it no more than indirectly.
+bool is_storage(CauseKind kind) { return kind == kDisk || kind == kPageFault || kind == kReclaim; }
+
 // What a hop did that leads to the next.
 std::string step_of(const Hop& hop) {
   if (hop.kind == kPreempted) return "kept off its CPU by";
   if (hop.kind == kStopped) return "stopped by";
   if (is_interrupt(hop.kind)) return "interrupted by";
   if (hop.kind == kLock) return "waiting in turn for";
+  if (is_storage(hop.kind)) return std::string(state_of(hop.kind)) + " because of";
   return hop.peer.empty() ? "waiting for" : "waiting for a reply from";
 }
 
@@ -56,7 +61,8 @@ std::string chain_clause(const Cause& cause) {
     const CauseKind before = i == 0 ? kLock : chain[i - 1].kind;
     if (i + 1 != chain.size()) {
       text += ", which was " + step_of(chain[i]) + ' ';
-    } else if (before != kPreempted && before != kStopped && !is_interrupt(before)) {
+    } else if (before != kPreempted && before != kStopped && !is_interrupt(before) &&
+               !is_storage(before)) {
       text += ", which was " + last_step_of(cause, chain[i]);
       if (cause.culprit && !cause.started.empty())
         text += " and starting " + format_list(cause.started);
@@ -131,45 +137,7 @@ std::string running_phrase(const Cause& cause) {
          (caller == cause.stack.end() ? "" : ", under " + caller->function);
 }
 
-}  // namespace
-
-std::string_view state_of(CauseKind kind) {
-  switch (kind) {
-    case kRunning:
-      return "running";
-    case kPreempted:
-      return "waiting for a CPU";
-    case kThrottled:
-      return "throttled";
-    case kLock:
-      return "waiting for a lock";
-    case kIpc:
-      return "waiting for another task";
-    case kNetwork:
-      return "waiting for the network";
-    case kDisk:
-      return "waiting for the disk";
-    case kPageFault:
-      return "taking page faults";
-    case kReclaim:
-      return "reclaiming memory";
-    case kSleep:
-      return "asleep";
-    case kStopped:
-      return "stopped";
-    case kIdleExit:
-      return "waiting for its CPU to leave idle";
-    case kSteal:
-      return "held up by the hypervisor";
-    case kIrqsOff:
-    case kUnexplained:
-      return "held up by something unseen";
-    default:
-      return "handling interrupts";
-  }
-}
-
-std::string phrase_of(const Cause& cause, const Finding& finding) {
+std::string plain_phrase(const Cause& cause, const Finding& finding) {
   const std::string chain = chain_clause(cause);
   switch (cause.kind) {
     case kRunning:
@@ -233,6 +201,49 @@ std::string phrase_of(const Cause& cause, const Finding& finding) {
     default:
       return unexplained_phrase(cause);
   }
+}
+
+}  // namespace
+
+std::string_view state_of(CauseKind kind) {
+  switch (kind) {
+    case kRunning:
+      return "running";
+    case kPreempted:
+      return "waiting for a CPU";
+    case kThrottled:
+      return "throttled";
+    case kLock:
+      return "waiting for a lock";
+    case kIpc:
+      return "waiting for another task";
+    case kNetwork:
+      return "waiting for the network";
+    case kDisk:
+      return "waiting for the disk";
+    case kPageFault:
+      return "taking page faults";
+    case kReclaim:
+      return "reclaiming memory";
+    case kSleep:
+      return "asleep";
+    case kStopped:
+      return "stopped";
+    case kIdleExit:
+      return "waiting for its CPU to leave idle";
+    case kSteal:
+      return "held up by the hypervisor";
+    case kIrqsOff:
+    case kUnexplained:
+      return "held up by something unseen";
+    default:
+      return "handling interrupts";
+  }
+}
+
+std::string phrase_of(const Cause& cause, const Finding& finding) {
+  const std::string story = cause.io ? story_of(*cause.io) : "";
+  return plain_phrase(cause, finding) + (story.empty() ? "" : ": " + story);
 }
 
 }  // namespace latescope

@@ -5,13 +5,14 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <compare>
 #include <cstdint>
 #include <cstring>
 #include <span>
 #include <string_view>
 
-#include "abi/kernel_rings.h"
+#include "abi/kernel_files.h"
 #include "base/duration.h"
 
 namespace latescope {
@@ -51,10 +52,25 @@ enum class EventType : uint8_t {
   kReply,
   kReclaim,
   kLockSpin,
+  kBlock,
+  kCache,
+  kFileWait,
+  kCallArguments,
+  kCall,
+  kStat,
+  kStatsEnd,
   kEnd,
 };
 
 constexpr size_t kEventTypes = static_cast<size_t>(EventType::kEnd);
+using EventTypeSet = std::bitset<kEventTypes>;
+
+constexpr EventTypeSet set_of(std::initializer_list<EventType> types) {
+  uint64_t bits = 0;
+  for (const EventType type : types) bits |= uint64_t{1} << static_cast<int>(type);
+  return {bits};
+}
+
 constexpr size_t kMaxFields = 6;
 constexpr uint16_t kNoCpu = LS_ANY_CPU;
 
@@ -86,7 +102,15 @@ enum class LossKind : uint8_t {
   kMappings,  // Without which user stacks may be cut.
   kContext,   // Signals, work items, reclaim and moves between cgroups.
   kReplies,
+  kIo,  // Block requests and the page cache's sums.
+  kCallDetails,
 };
+
+enum class StatKind : uint8_t { kCpu, kDisk, kNetwork, kMemory, kPressure, kProcess, kSystem };
+
+constexpr bool is_read(uint64_t operation) {
+  return operation == LS_IO_READ || operation == LS_IO_DIRECT_READ || operation == LS_IO_OTHER_READ;
+}
 
 // In ev::Task::flags, above the LS_TASK_* bits.
 constexpr uint64_t kTaskIsRecorder = 8;
@@ -181,7 +205,7 @@ struct Sample {
 
   Stacks stacks() const { return {static_cast<StackId>(stack), static_cast<StackId>(user_stack)}; }
 };
-// Of the wait that the thread has just come back from, or of the IPI that it has just sent.
+// Of the wait that the thread has just come back from, or of its IPI or slow call just now.
 struct UserStack {
   static constexpr EventType kType = EventType::kUserStack;
   uint64_t stack, occasion, inferred;
@@ -223,12 +247,45 @@ struct Reply {
 };
 struct Reclaim {
   static constexpr EventType kType = EventType::kReclaim;
-  uint64_t duration;
+  uint64_t duration, freed, cgroup, limit;
 };
 // A tick finds the thread spinning on its process's mmap lock.
 struct LockSpin {
   static constexpr EventType kType = EventType::kLockSpin;
   uint64_t holder;
+};
+// A request completes. The thread is the one responsible for it; 0 if that is not known.
+struct Block {
+  static constexpr EventType kType = EventType::kBlock;
+  uint64_t operation, device, bytes, file, queued, served;
+};
+// The sum of a thread's changes to a file's pages, over the next few milliseconds.
+struct Cache {
+  static constexpr EventType kType = EventType::kCache;
+  uint64_t change, file, bytes, cgroup, short_cgroup;
+};
+// Just before the thread blocks.
+struct FileWait {
+  static constexpr EventType kType = EventType::kFileWait;
+  uint64_t file;
+};
+// These two come just before the exit of a call that is recorded in detail.
+struct CallArguments {
+  static constexpr EventType kType = EventType::kCallArguments;
+  std::array<uint64_t, LS_ARGUMENTS> values;
+};
+struct Call {
+  static constexpr EventType kType = EventType::kCall;
+  uint64_t name, duration, result, file, path, other;
+};
+// A level, or how much a counter grew in the interval that the next stats_end closes.
+struct Stat {
+  static constexpr EventType kType = EventType::kStat;
+  uint64_t kind, device, name, value, process;
+};
+struct StatsEnd {
+  static constexpr EventType kType = EventType::kStatsEnd;
+  uint64_t duration;
 };
 
 }  // namespace ev

@@ -22,7 +22,9 @@ class TraceReader {
   const Dictionary& dictionary() const { return dictionary_; }
   // The time that one CPU sample stands for; 0 if not known.
   Nanos sample_period() const;
-  bool has_scheduler_events() const { return info("detail") != "samples"; }
+  bool has_scheduler_events() const {
+    return info("detail") != "samples" && info("detail") != "stats";
+  }
   Nanos start() const { return start_; }
   Nanos end() const { return end_; }
 

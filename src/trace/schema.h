@@ -15,11 +15,19 @@ constexpr auto kIrqKindNames = std::to_array<std::string_view>(
     {"device", "timer", "reschedule", "call", "tlb_shootdown", "irq_work", "platform", "nmi"});
 constexpr auto kLossNames = std::to_array<std::string_view>(
     {"scheduler", "softirqs", "ipi_senders", "fault_ends", "syscalls", "task_life", "markers",
-     "stacks", "damage", "samples", "user_stacks", "mappings", "context", "replies"});
+     "stacks", "damage", "samples", "user_stacks", "mappings", "context", "replies", "io",
+     "call_details"});
 constexpr auto kLockNames =
     std::to_array<std::string_view>({"none", "mutex", "pi_mutex", "rwlock", "join"});
 constexpr auto kLimitNames = std::to_array<std::string_view>({"quota", "real_time", "deadline"});
-constexpr auto kOccasionNames = std::to_array<std::string_view>({"wait", "ipi_send"});
+constexpr auto kOccasionNames = std::to_array<std::string_view>({"wait", "ipi_send", "call"});
+constexpr auto kOperationNames =
+    std::to_array<std::string_view>({"read", "writeback", "direct_read", "direct_write",
+                                     "other_read", "other_write", "flush", "discard"});
+constexpr auto kChangeNames = std::to_array<std::string_view>(
+    {"missed", "refaulted", "written", "dirtied", "evicted", "dropped"});
+constexpr auto kStatKindNames = std::to_array<std::string_view>(
+    {"cpu", "disk", "network", "memory", "pressure", "process", "system"});
 
 // By vector.
 constexpr auto kSoftirqNames =
@@ -68,8 +76,20 @@ constexpr std::array<EventSchema, kEventTypes> kSchemas = [] {
       {"signal", {{{"target", kTask}, {"number"}}}},
       {"work", {{{"function", kString}}}},
       {"reply", {{{"peer", kString}, {"waited_ns"}, {"unread_ns"}, {"from_cpu", kCpu}, {"count"}}}},
-      {"reclaim", {{{"duration_ns"}}}},
+      {"reclaim", {{{"duration_ns"}, {"freed_bytes"}, {"cgroup", kString}, {"limit_bytes"}}}},
       {"lock_spin", {{{"holder", kTask}}}},
+      {"block", {{{"operation", kChoice, kOperationNames}, {"device", kString}, {"bytes"},
+                  {"file", kString}, {"queue_ns"}, {"device_ns"}}}},
+      {"cache", {{{"change", kChoice, kChangeNames}, {"file", kString}, {"bytes"}, {"cgroup", kString},
+                  {"short_cgroup", kString}}}},
+      {"file_wait", {{{"file", kString}}}},
+      {"call_arguments", {{{"arg1", kSigned}, {"arg2", kSigned}, {"arg3", kSigned},
+                           {"arg4", kSigned}, {"arg5", kSigned}, {"arg6", kSigned}}}},
+      {"call", {{{"name", kString}, {"duration_ns"}, {"result", kSigned}, {"file", kString},
+                 {"path", kString}, {"other", kString}}}},
+      {"stat", {{{"kind", kChoice, kStatKindNames}, {"device", kString}, {"name", kString}, {"value"},
+                 {"process"}}}},
+      {"stats_end", {{{"duration_ns"}}}},
   }};
   // clang-format on
 }();

@@ -42,7 +42,11 @@ std::string encode(const Place& place) {
 
 }  // namespace
 
-TraceWriter::TraceWriter(int fd, const TraceInfo& info) : fd_(fd), compressor_(ZSTD_createCCtx()) {
+TraceWriter::TraceWriter(int fd, const TraceInfo& info, LiveFeed* feed)
+    : fd_(fd),
+      feed_(feed),
+      fed_(feed != nullptr ? feed->types : 0),
+      compressor_(ZSTD_createCCtx()) {
   format::FileHeader header{{}, format::kVersion, 0};
   format::kFileMagic.copy(header.magic.data(), header.magic.size());
   write(format::bytes_of(header));
@@ -75,7 +79,9 @@ StringId TraceWriter::intern(std::string_view text) {
   std::string entry;
   append_text(entry, text);
   const StringId id{append(new_strings_, entry, format::kMaxDictionaryIds)};
-  if (id != StringId{}) strings_.emplace(key, id);
+  if (id == StringId{}) return id;
+  strings_.emplace(key, id);
+  if (feed_ != nullptr) feed_->dictionary.strings.emplace_back(text);
   return id;
 }
 
@@ -206,6 +212,11 @@ void TraceWriter::write_block(BlockHeader header, std::span<const std::string_vi
 void TraceWriter::write(std::string_view bytes) {
   if (status_) status_ = write_all(fd_, bytes);
   if (status_) offset_ += bytes.size();
+}
+
+void TraceWriter::mark_complete(Nanos ts) {
+  complete_ts_ = ts;
+  if (feed_ != nullptr && status_) status_ = feed_->deliver(ts);
 }
 
 Result<> TraceWriter::flush() {

@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "trace/dictionary.h"
 #include "trace/event_encoder.h"
+#include "trace/live_feed.h"
 
 namespace latescope {
 
@@ -19,7 +20,7 @@ namespace latescope {
 class TraceWriter {
  public:
   // Does not own the descriptor, and only appends to it.
-  TraceWriter(int fd, const TraceInfo& info);
+  TraceWriter(int fd, const TraceInfo& info, LiveFeed* feed = nullptr);
 
   // The empty id once the trace holds as many as a reader accepts.
   StringId intern(std::string_view text);
@@ -42,7 +43,7 @@ class TraceWriter {
   void add(const ClockAnchor& anchor);
 
   // Promises that every event before `ts` has been added.
-  void mark_complete(Nanos ts) { complete_ts_ = ts; }
+  void mark_complete(Nanos ts);
   Result<> flush();
   // Ends the trace at the time last marked complete.
   Result<> finish();
@@ -63,10 +64,13 @@ class TraceWriter {
   template <EventType Type>
   void add(const Event& event) {
     encoder_.add<Type>(event);
+    if (fed_[static_cast<size_t>(Type)]) [[unlikely]]
+      feed(event);
     if (encoder_.count() == format::kBlockEvents) [[unlikely]]
       write_events();
   }
 
+  [[gnu::noinline]] void feed(Event event) { feed_->pending.push_back(event); }
   uint32_t append(Pending& pending, std::string_view entry, uint32_t limit);
   void append_place(PlaceId id, std::string_view entry);
   void write_pending(Pending& pending);
@@ -75,6 +79,8 @@ class TraceWriter {
   void write(std::string_view bytes);
 
   int fd_;
+  LiveFeed* feed_;
+  EventTypeSet fed_;
   Result<> status_;
   uint64_t offset_ = 0;
   uint64_t events_written_ = 0;

@@ -175,8 +175,8 @@ std::vector<Scenario> limit_faults() {
       {"debugger", "stopped", "stopper", debugger},
       {"synced_writes", "disk", "", synced_writes, kMarked, kDisk},
       {"direct_reads", "disk", "", direct_reads, kUnmarked, kDisk},
-      {"short_of_memory", "reclaim", "", short_of_memory, kMarked, kMemoryCgroup},
-      {"short_of_memory_unmarked", "reclaim", "", short_of_memory, kUnmarked, kMemoryCgroup}};
+      {"short_of_memory", "reclaim", "filler", short_of_memory, kMarked, kMemoryCgroup},
+      {"short_of_memory_unmarked", "reclaim", "filler", short_of_memory, kUnmarked, kMemoryCgroup}};
 }
 
 }  // namespace latescope::corpus
