@@ -17,5 +17,10 @@ void stack_memory();
 void formats();
 void chains();
 void scorecard();
+void syscalls();
+void io_paths();
+void cache();
+void tasks();
+void agreement();
 
 }  // namespace latescope::bench

@@ -21,7 +21,12 @@ int main(int argc, char** argv) try {
                                                          {"memory", stack_memory},
                                                          {"formats", formats},
                                                          {"chains", chains},
-                                                         {"scorecard", scorecard}});
+                                                         {"scorecard", scorecard},
+                                                         {"syscalls", syscalls},
+                                                         {"io", io_paths},
+                                                         {"cache", cache},
+                                                         {"tasks", tasks},
+                                                         {"agreement", agreement}});
   const Words wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::ranges::count(benchmarks, name, [](const auto& entry) { return entry.first; }) != 0)

@@ -28,6 +28,12 @@ Words events(bool full) {
         "irq_vectors/irq_work"}) {
     all = all + Words{pair + "_entry", pair + "_exit"};
   }
+  all = all + Words{"block/block_getrq",
+                    "block/block_rq_issue",
+                    "block/block_rq_complete",
+                    "filemap/mm_filemap_add_to_page_cache",
+                    "filemap/mm_filemap_delete_from_page_cache",
+                    "writeback/writeback_dirty_folio"};
   if (full) all = all + Words{"raw_syscalls/sys_enter", "raw_syscalls/sys_exit"};
   std::erase_if(all, [](const std::string& event) {
     return !fs::exists(fs::path(kTracefs) / "events" / event);

@@ -32,7 +32,7 @@ add_subdirectory(programs)
 file(GLOB live_sources CONFIGURE_DEPENDS live/*.cc)
 test_program(live_tests ${live_sources})
 target_link_libraries(live_tests PRIVATE corpus PkgConfig::LIBBPF)
-add_dependencies(live_tests latescope planted puppet plugin_host fieldbus stack_programs)
+add_dependencies(live_tests latescope planted puppet plugin_host caller fieldbus storage stack_programs)
 gtest_discover_tests(live_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
 add_test(NAME Guest.LiveTests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run
@@ -41,7 +41,7 @@ add_test(NAME Guest.LiveTests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run
 add_test(NAME Guest.NewerKernel
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${PROJECT_BINARY_DIR}/guest-newer
                  $<TARGET_FILE:live_tests>
-                 --gtest_filter=*Nmi*:*/deadlock:*/membarrier_sibling:*/over_quota:*/slow_upstream)
+                 --gtest_filter=*Nmi*:Calls.Follow*:Cache.Equals*:Tasks.*:Storage.Writeback*:*/deadlock:*/membarrier_sibling:*/over_quota:*/slow_upstream)
 set_tests_properties(Guest.NewerKernel PROPERTIES SKIP_REGULAR_EXPRESSION "has no kernel")
 add_test(NAME Build.RefusesIncludesAgainstTheLayers
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh ${PROJECT_SOURCE_DIR})

@@ -158,7 +158,7 @@ struct ls_wanted_stack {
 /* Where the last page that missed the cache was. */
 struct ls_last_miss {
   __u64 inode;
-  __u64 node;
+  __u64 index;
   __u64 change; /* enum ls_cache_change. */
 };
 

@@ -69,7 +69,7 @@ std::vector<std::string> programs_started(const Model& model, const Task& parent
 IoFacts facts_of(const Model& model, const IoEvidence& io, Nanos ts) {
   const auto text = [&](StringId id) { return std::string(model.dictionary().text(id)); };
   const auto who = [&](TaskId id) { return info_of(model, id, ts); };
-  IoFacts facts{io.wait,         text(io.file),   io.miss,  io.evicted_ago,
+  IoFacts facts{io.wait,         text(io.file),   io.miss,  io.evicted_earlier,   io.evicted_ago,
                 who(io.dropper), text(io.cgroup), io.limit, text(io.evicted_file)};
   if (const auto& request = io.request) {
     facts.request = {request->operation, text(request->device), request->bytes, request->queued,
@@ -78,7 +78,9 @@ IoFacts facts_of(const Model& model, const IoEvidence& io, Nanos ts) {
   if (const auto& ahead = io.ahead)
     facts.ahead = {who(ahead->task), text(ahead->file), ahead->operation, ahead->requests,
                    ahead->bytes};
-  if (io.filler) facts.filler = {who(io.filler->task), text(io.filler->file), io.filler->is_self};
+  if (io.filler)
+    facts.filler = {who(io.filler->task), text(io.filler->file), io.filler->is_self,
+                    io.filler->came_later};
   return facts;
 }
 

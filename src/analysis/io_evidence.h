@@ -42,12 +42,14 @@ struct BasicIoEvidence {
     Who task{};
     Text file{};
     bool is_self = false;
+    bool came_later = false;  // Than the eviction, unless an earlier run of it did that.
   };
 
   IoWait wait = IoWait::kRequest;
   Text file{};
   Miss miss = Miss::kNone;
-  Nanos evicted_ago = 0;  // 0 if it was before the recording.
+  bool evicted_earlier = false;  // Than the recording.
+  Nanos evicted_ago = 0;         // 0 if it is not known.
   Who dropper{};
   Text cgroup{};  // Whose cache it is; empty for the machine's.
   uint64_t limit = 0;

@@ -76,6 +76,9 @@ class DiskWait {
     if (wait_.waker != TaskId{} && request.owner == wait_.waker &&
         model_.task(wait_.waker).is_kernel)
       return true;
+    // A request that a cgroup's limit has held back is passed on by a kernel thread.
+    if (is_of_file && request.operation != LS_IO_WRITEBACK && model_.task(request.owner).is_kernel)
+      return true;
     // What it has dirtied is written back in its own good time.
     return request.owner == task_.id &&
            (request.operation != LS_IO_WRITEBACK || is_of_file || io_.wait == IoWait::kWriteback);
@@ -117,13 +120,19 @@ class DiskWait {
     }
     PageCache::Query query{.from = wait_.start - kFillingTime, .to = wait_.start};
     std::optional<StringId> limited;
-    if (io_.miss == Miss::kEvicted && file.evicted_at != 0) {
-      io_.evicted_ago = std::max<Nanos>(wait_.start - file.evicted_at, 1);
+    if (io_.miss == Miss::kEvicted && file.first_evicted_at <= wait_.start) {
+      // The state is that of the occurrence's end, by when the file may have lost more.
+      const Nanos evicted_at = std::min(file.evicted_at, wait_.start);
+      io_.evicted_ago = wait_.start - evicted_at;
       limited = file.short_cgroup;
-      query = {.from = file.evicted_at - kFillingTime, .to = file.evicted_at};
+      query = {.from = evicted_at - kFillingTime, .to = evicted_at};
     } else {
-      if (io_.miss == Miss::kEvicted)
-        query = {.from = model_.start(), .to = model_.start() + kEarlyTrace, .only_older = true};
+      io_.evicted_earlier = io_.miss == Miss::kEvicted;
+      if (io_.evicted_earlier) {
+        query = {
+            .from = model_.start(),
+            .to = std::clamp(wait_.start, model_.start() + kSecond, model_.start() + kEarlyTrace)};
+      }
       limited = cache.short_cgroup(model_.dictionary(), file.cgroup, query.from, query.to);
     }
     // A cache that loses nothing says nothing of who filled it once.
@@ -133,7 +142,8 @@ class DiskWait {
     io_.evicted_file = filling.evicted_file;
     if (filling.task != TaskId{})
       io_.filler = {filling.task, filling.file,
-                    filling.task == task_.id || filling.file == io_.file};
+                    filling.task == task_.id || filling.file == io_.file,
+                    io_.evicted_earlier && !filling.is_older};
   }
 
   void find_dirtier() {
@@ -213,11 +223,13 @@ void explain_disk_wait(const Model& model, const Task& task, const Segment& wait
   const IoEvidence io = DiskWait(model, task, wait, end).find();
   if (io.wait == IoWait::kRequest && io.file == StringId{} && !io.request && !io.ahead) return;
   // What was seen comes before what is inferred.
-  if (io.ahead) {
+  // A kernel thread's requests are those of tasks that are not known.
+  if (io.ahead && io.ahead->task != TaskId{} && !model.task(io.ahead->task).is_kernel) {
     part.culprit = io.ahead->task;
   } else if (io.miss == Miss::kDropped) {
     part.culprit = io.dropper;
-  } else if (io.filler && !io.filler->is_self && io.miss != Miss::kUncached) {
+  } else if (io.filler && !io.filler->is_self && !io.filler->came_later &&
+             io.miss != Miss::kUncached) {
     part.culprit = io.filler->task;
   }
   if (part.culprit == task.id) part.culprit = {};

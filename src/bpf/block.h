@@ -49,12 +49,6 @@ int on_block_issue(__u64* ctx) {
   return 0;
 }
 
-static __always_inline __u64 file_of_mapping(__u64 mapping) {
-  if (!is_kernel_address(mapping) || (mapping & PAGE_MAPPING_FLAGS)) return 0;
-  const __u64 inode = PEEK(address_space, mapping, host);
-  return inode + OFFSET(inode, i_data) == mapping ? inode : 0;
-}
-
 /* Nothing says what a bio's private word is. If it leads all the way to a file, it is that of
  * direct I/O. A part that was split off has its whole there. */
 static __always_inline __u64 file_of_direct_io(__u64 bio) {
@@ -63,9 +57,8 @@ static __always_inline __u64 file_of_direct_io(__u64 bio) {
   for (int i = 0; i <= SPLITS; ++i) {
     owner = PEEK(bio, owner, bi_private);
     if (!is_kernel_address(owner)) return 0;
-    const __u64 file = PEEK(kiocb, PEEK(iomap_dio, owner, iocb), ki_filp);
-    const __u64 inode = file_of_mapping(PEEK(file, file, f_mapping));
-    if (inode != 0 && inode == PEEK(file, file, f_inode)) return inode;
+    const __u64 inode = inode_if_file(PEEK(kiocb, PEEK(iomap_dio, owner, iocb), ki_filp));
+    if (inode != 0) return inode;
   }
   return 0;
 }
@@ -76,10 +69,13 @@ static __always_inline enum ls_operation classify_request(__u32 command, __u64 b
   if (command > REQ_OP_WRITE) return LS_IO_DISCARD;
   if (bytes == 0) return LS_IO_FLUSH;
   const __u64 page = PEEK(bio_vec, PEEK(bio, bio, bi_io_vec), bv_page);
-  const __u64 mapping = PEEK(folio, folio_of(page), mapping);
+  const __u64 folio = folio_of(page);
+  const __u64 mapping = PEEK(folio, folio, mapping);
+  /* An anonymous page that is under writeback is on its way to swap. */
+  const bool is_buffer = (mapping & PAGE_MAPPING_FLAGS) && !HAS_FLAG(folio, PG_writeback);
   /* A buffer for direct I/O may itself be a mapped file. */
   *file = file_of_direct_io(bio);
-  if (*file != 0 || (mapping & PAGE_MAPPING_FLAGS)) return LS_IO_DIRECT_READ + command;
+  if (*file != 0 || is_buffer) return LS_IO_DIRECT_READ + command;
   const __u64 inode = file_of_mapping(mapping);
   if (inode == 0 || (PEEK(inode, inode, i_mode) & S_IFMT) != S_IFREG)
     return LS_IO_OTHER_READ + command;

@@ -76,6 +76,7 @@ static __always_inline void write_call(struct ls_cpu* cpu, struct task_struct* t
   const bool has_new_program = (shape.flags & LS_CALL_EXECS) && result == 0;
   if (has_new_program) {
     note_file(&file, (__u64)BPF_CORE_READ(task, mm, exe_file));
+    __builtin_memset(arguments->values, 0, sizeof(arguments->values));
   } else if (shape.flags & LS_CALL_CLOSES) {
     if (was_seen) file = open->closing;
   } else if ((shape.flags & LS_CALL_ACCEPTS) && result >= 0) {
@@ -142,7 +143,8 @@ int on_sys_enter(__u64* ctx) {
   struct open_call* open = is_subject(task) ? open_call_of(tid) : NULL;
   if (!open) return 0;
   const __u16 call = syscall_code(task, ctx[1]);
-  open->tid = tid;
+  /* A later thread with this id must not take its first return for the end of an exit. */
+  open->tid = call == __NR_exit || call == __NR_exit_group ? 0 : tid;
   open->call = call;
   if (options.filters_calls && (shape_of(call).flags & LS_CALL_UNWANTED)) return 0;
   if (__builtin_expect(call == __NR_close, 0)) {

@@ -19,6 +19,7 @@ enum {
   REQ_OP_READ = 0,
   REQ_OP_WRITE = 1,
   MINOR_BITS = 20,
+  OVERLAYFS_MAGIC = 0x794c7630,
 };
 
 enum pageflags { PG_dirty, PG_writeback, PG_head };
@@ -221,6 +222,27 @@ static __always_inline __u64 dentry_of_alias(__u64 alias) {
 static __always_inline __u64 file_at(struct task_struct* task, __u32 fd) {
   const __u64 table = PEEK(files_struct, BPF_CORE_READ(task, files), fdt);
   return fd < PEEK(fdtable, table, max_fds) ? peek(PEEK(fdtable, table, fd) + 8ULL * fd) : 0;
+}
+
+static __always_inline __u64 file_of_mapping(__u64 mapping) {
+  if (!is_kernel_address(mapping) || (mapping & PAGE_MAPPING_FLAGS)) return 0;
+  const __u64 inode = PEEK(address_space, mapping, host);
+  return inode + OFFSET(inode, i_data) == mapping ? inode : 0;
+}
+
+/* 0 unless what is at that address leads to one inode in two ways. */
+static __always_inline __u64 inode_if_file(__u64 file) {
+  const __u64 inode = file_of_mapping(PEEK(file, file, f_mapping));
+  return inode == PEEK(file, file, f_inode) ? inode : 0;
+}
+
+/* An overlay's types are in a module. Its private word is the real file, or from 6.13 leads to it.
+ */
+static __always_inline __u64 inode_with_pages(__u64 file) {
+  const __u64 inode = PEEK(file, file, f_inode);
+  if (PEEK(super_block, PEEK(inode, inode, i_sb), s_magic) != OVERLAYFS_MAGIC) return inode;
+  const __u64 inner = PEEK(file, file, private_data);
+  return inode_if_file(inner) ?: inode_if_file(peek(inner)) ?: inode;
 }
 
 static __always_inline struct ls_inode inode_at(__u64 inode) {

@@ -42,10 +42,12 @@ static __always_inline enum ls_cache_change kind_of_miss(struct ls_cpu* cpu, __u
                                                          __u64 inode) {
   const __u64 index = PEEK(folio, folio, index);
   struct ls_last_miss* last = &cpu->last_miss;
-  if (last->inode == inode && last->node == index >> XA_SHIFT) return last->change;
-  if (last->inode != inode) last->change = LS_CACHE_UNSURE;
+  const bool goes_on = last->inode == inode && index > last->index;
+  const bool is_near = (index ^ last->index) < XA_SLOTS;
   last->inode = inode;
-  last->node = index >> XA_SHIFT;
+  last->index = index;
+  if (goes_on && is_near) return last->change;
+  if (!goes_on) last->change = LS_CACHE_UNSURE;
 
   __u64 node = 0;
   __u64 shift = 0;
@@ -76,7 +78,9 @@ int on_cache_add(__u64* ctx) {
   /* A write holds its file's lock, however it was asked for. */
   const __u64 owner = HAS(rw_semaphore, owner) ? PEEK(inode, inode, i_rwsem.owner.counter) : 0;
   enum ls_cache_change change = LS_CACHE_WRITTEN;
-  if (owner == 0 || (owner & RWSEM_READER_OWNED)) change = kind_of_miss(cpu, folio, inode);
+  if (owner == 0 || (owner & RWSEM_READER_OWNED) ||
+      (owner & ~(__u64)RWSEM_OWNER_FLAGS) != bpf_get_current_task())
+    change = kind_of_miss(cpu, folio, inode);
   add_pages(cpu, LS_RING_CACHE_IN, change, folio, inode);
   return 0;
 }

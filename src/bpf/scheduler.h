@@ -27,7 +27,8 @@ static __always_inline __u64 file_site(__u64 site, struct task_struct* task, __u
 static __noinline void note_file_wait(struct ls_cpu* cpu, struct task_struct* task, __u16 call,
                                       __u32 fd, __u64 ts) {
   const __u64 file = is_call_on_file(call) && is_subject(task) ? file_at(task, fd) : 0;
-  const __u64 inode = PEEK(file, file, f_inode);
+  if (file == 0) return;
+  const __u64 inode = inode_with_pages(file);
   const bool is_regular = (PEEK(inode, inode, i_mode) & S_IFMT) == S_IFREG;
   struct ls_file_wait* record = is_regular ? reserve(cpu, LS_RING_SCHED, ts) : NULL;
   if (!record) return;

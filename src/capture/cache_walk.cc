@@ -75,7 +75,7 @@ class InodeWalk {
 
   void add_directory(const ls_name_entry& name, const char* text) {
     const std::string path =
-        place_of(mounts_, walk_.device, path_text(name.entry.path, text)) + '/';
+        place_of(mounts_, walk_.device, path_text(name.entry.path, text), census_.path) + '/';
     const auto [entry, is_new] = directories_.try_emplace(name.directory, kElsewhere);
     // The census may be of one file.
     const bool is_wanted = census_.path.empty() || is_within(path, census_.path) ||

@@ -88,10 +88,10 @@ std::string file_text(const ls_call_arguments& call, const char* text) {
 
 uint64_t time_in(std::string_view bytes) {
   timespec time{};
-  if (bytes.size() != sizeof time) return 0;
+  if (bytes.size() != sizeof time) return kNotRead;
   std::memcpy(&time, bytes.data(), sizeof time);
   return std::clamp<Nanos>(time.tv_sec, 0, kForever / kSecond) * kSecond +
-         std::clamp<Nanos>(time.tv_nsec, 0, kSecond) + 1;
+         std::clamp<Nanos>(time.tv_nsec, 0, kSecond) + kWasRead;
 }
 
 }  // namespace
@@ -141,9 +141,10 @@ CallDetails decode_call(std::string_view signature, const ls_call_arguments& cal
   const std::string_view second(first.end(), call.sizes[1]);
   for (size_t i = 0; i < signature.size() && signature[i] != '.'; ++i) {
     uint64_t& value = details.arguments.at(i) = call.values[i];
-    if (signature[i] == 't') value = time_in(first);
+    if (signature[i] == 't' && value != 0) value = time_in(first);
     if (signature[i] == 'o') value &= 0177777;
-    if (signature[i] == 'p') value = 0;
+    if (signature[i] == 'p' && value != 0)
+      value = (i == signature.find('p') ? first : second).empty() ? kNotRead : kWasRead;
     if ((signature[i] == 'a' || signature[i] == 'r') && details.other.empty() && !first.empty())
       details.other = address_text(first);
   }

@@ -1,11 +1,13 @@
 #include "capture/call_source.h"
 
+#include <sys/syscall.h>
+
 #include "capture/call_details.h"
 
 namespace latescope {
 
 CallSource::CallSource(const KernelPrograms& programs, KernelNames& names, Nanos clock_offset)
-    : names_(names), clock_offset_(clock_offset) {
+    : names_(names), clock_offset_(clock_offset), chdir_(names.syscall(SYS_chdir).name) {
   if (programs.detail() != Detail::kFull) return;
   for (size_t cpu = 0; cpu < programs.cpu_count(); ++cpu)
     rings_.emplace_back(programs, LS_RING_CALL, cpu, clock_offset);
@@ -17,8 +19,10 @@ void CallSource::add(Sink& sink, const ls_call& call, uint16_t cpu) {
   if (ts < sink.start() || ts > sink.end()) return;
   TraceWriter& writer = sink.writer();
   const KernelNames::Syscall syscall = names_.syscall(head.small);
-  const CallDetails details = decode_call(names_.signature(head.small), call.arguments,
-                                          reinterpret_cast<const char*>(&call + 1));
+  CallDetails details = decode_call(names_.signature(head.small), call.arguments,
+                                    reinterpret_cast<const char*>(&call + 1));
+  // Where its path started from is no longer known.
+  if (call.result == 0 && syscall.name == chdir_) details.file.clear();
   const auto text = [&](const std::string& name) {
     return static_cast<uint64_t>(writer.intern(name));
   };

@@ -17,6 +17,7 @@ class CallSource : public Source {
 
   KernelNames& names_;
   Nanos clock_offset_;
+  StringId chdir_;
   std::vector<RingReader> rings_;
 };
 

@@ -6,6 +6,7 @@ namespace latescope {
 namespace {
 
 constexpr uint64_t kDirtyPagesOfALead = 4096;
+constexpr size_t kMostEvictedFiles = 1 << 18;
 
 uint64_t field(StringId id) { return static_cast<uint64_t>(id); }
 
@@ -23,14 +24,24 @@ IoSource::IoSource(const KernelPrograms& programs, KernelNames& names, Nanos clo
 void IoSource::add_sum(Sink& sink, const ls_cache_sum& sum, Nanos ts, uint16_t cpu) {
   const StringId file = names_.file(sum.file);
   uint64_t change = sum.head.small;
-  if (change == LS_CACHE_EVICTED) evicted_.insert(file);
+  const ev::Cache fields{change, field(file), sum.pages * kPage, field(names_.cgroup(sum.cgroup)),
+                         field(names_.cgroup(sum.short_cgroup))};
+  const std::pair inode(sum.file.number, uint64_t{sum.file.device} << 32 | sum.file.generation);
+  if (evictions_.size() == kMostEvictedFiles) evictions_.clear();
+  if (change == LS_CACHE_EVICTED) evictions_[inode] = fields;
+  const auto eviction = evictions_.find(inode);
   if (change == LS_CACHE_UNSURE)
-    change = evicted_.contains(file) ? LS_CACHE_REFAULTED : LS_CACHE_MISSED;
+    change = eviction != evictions_.end() ? LS_CACHE_REFAULTED : LS_CACHE_MISSED;
+  if (eviction != evictions_.end() && eviction->second.file != fields.file) {
+    // It had no name when it lost its pages.
+    eviction->second.file = fields.file;
+    eviction->second.bytes = 0;
+    sink.writer().add(ts, cpu, sum.head.tid, eviction->second);
+  }
   if (change == LS_CACHE_DIRTIED) dirtiers_[file].add(sum.head.tid, sum.pages, kDirtyPagesOfALead);
   sink.writer().add(
       ts, cpu, sum.head.tid,
-      ev::Cache{change, field(file), sum.pages * kPage, field(names_.cgroup(sum.cgroup)),
-                field(names_.cgroup(sum.short_cgroup))});
+      ev::Cache{change, fields.file, fields.bytes, fields.cgroup, fields.short_cgroup});
 }
 
 void IoSource::add_request(Sink& sink, const ls_block& request, Nanos ts, uint16_t cpu) {
@@ -38,7 +49,11 @@ void IoSource::add_request(Sink& sink, const ls_block& request, Nanos ts, uint16
   uint32_t owner = request.head.tid;
   if (request.head.small == LS_IO_WRITEBACK) {
     const auto dirtier = dirtiers_.find(file);
-    if (dirtier != dirtiers_.end()) owner = dirtier->second.value;
+    if (dirtier != dirtiers_.end()) {
+      owner = dirtier->second.value;
+      // Pages that are clean again give no claim to the next ones.
+      dirtier->second.lead -= std::min<uint64_t>(dirtier->second.lead, request.bytes / kPage);
+    }
   }
   // A time that was not seen is 0. A flush is never seen to be issued.
   const uint64_t done = request.head.ts;

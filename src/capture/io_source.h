@@ -2,8 +2,6 @@
 // that is truly responsible.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include "base/majority.h"
 #include "capture/kernel_names.h"
 #include "capture/ring_reader.h"
@@ -24,8 +22,8 @@ class IoSource : public Source {
   KernelNames& names_;
   Nanos clock_offset_;
   std::vector<RingReader> rings_;
-  absl::flat_hash_map<StringId, Majority<uint32_t>> dirtiers_;  // By file.
-  absl::flat_hash_set<StringId> evicted_;
+  absl::flat_hash_map<StringId, Majority<uint32_t>> dirtiers_;               // By file.
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, ev::Cache> evictions_;  // Each inode's last.
 };
 
 }  // namespace latescope

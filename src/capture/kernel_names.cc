@@ -77,12 +77,15 @@ StringId KernelNames::file(const ls_inode& inode) {
   if (inode.address == 0) return {};
   if (files_.size() == kMostFiles) files_.clear();
   const auto [entry, is_new] = files_.try_emplace({inode.address, inode.number, inode.generation});
-  if (is_new) entry->second = writer_.intern(look_up_file(inode));
-  return entry->second;
+  if (entry->second.is_named) return entry->second.name;
+  // The kernel may have forgotten its name, and learns it again when the file is opened.
+  const ls_answer* found = programs_.look_up(inode);
+  const bool is_named = found != nullptr && (found->path.size != 0 || S_ISBLK(found->mode));
+  if (is_new || is_named) entry->second = {writer_.intern(file_text(inode, found)), is_named};
+  return entry->second.name;
 }
 
-std::string KernelNames::look_up_file(const ls_inode& inode) {
-  const ls_answer* found = programs_.look_up(inode);
+std::string KernelNames::file_text(const ls_inode& inode, const ls_answer* found) {
   if (found != nullptr && S_ISBLK(found->mode)) return "[file system metadata]";
   const bool is_known = std::ranges::count(mounts_, inode.device, &Mount::device) != 0;
   if (now() - mounts_read_at_ > (is_known ? 10 * kSecond : kSecond / 10)) {

@@ -49,6 +49,11 @@ class KernelNames {
   StackId sampled_stack(std::span<const __u64> addresses);
 
  private:
+  struct File {
+    StringId name{};
+    bool is_named = false;
+  };
+
   struct Code {
     PlaceId place{};
     bool is_tracing = false;
@@ -57,7 +62,7 @@ class KernelNames {
   StackId intern(std::span<const __u64> return_addresses, std::vector<PlaceId> places, bool is_cut);
   Code code_at(uint64_t address);
   Syscall look_up_syscall(uint16_t code);
-  std::string look_up_file(const ls_inode& inode);
+  std::string file_text(const ls_inode& inode, const ls_answer* found);
   Interrupt look_up_interrupt(ls_irq_kind kind, uint64_t source);
 
   TraceWriter& writer_;
@@ -68,7 +73,7 @@ class KernelNames {
   absl::flat_hash_map<std::pair<int, uint64_t>, Interrupt> interrupts_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, StringId> cgroups_;
   absl::flat_hash_map<uint16_t, std::string_view> signatures_;
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint32_t>, StringId> files_;
+  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint32_t>, File> files_;
   absl::flat_hash_map<uint32_t, StringId> disks_;
   std::vector<Mount> mounts_;
   Nanos mounts_read_at_ = -kForever;

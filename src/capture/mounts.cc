@@ -41,19 +41,23 @@ std::vector<Mount> own_mounts() {
 }
 
 std::optional<std::string> locate(const std::vector<Mount>& mounts, uint32_t device,
-                                  std::string_view path) {
-  const Mount* best = nullptr;
+                                  std::string_view path, std::string_view under) {
+  std::optional<std::string> best;
+  std::pair<bool, size_t> best_rank;
   for (const Mount& mount : mounts) {
-    if (mount.device == device && is_within(path, mount.root) &&
-        (best == nullptr || mount.root.size() < best->root.size()))
-      best = &mount;
+    if (mount.device != device || !is_within(path, mount.root)) continue;
+    std::string place = mount.point + std::string(path.substr(mount.root.size()));
+    const std::pair rank(!is_within(place, under), mount.root.size());
+    if (best && best_rank <= rank) continue;
+    best = std::move(place);
+    best_rank = rank;
   }
-  if (best == nullptr) return std::nullopt;
-  return best->point + std::string(path.substr(best->root.size()));
+  return best;
 }
 
-std::string place_of(const std::vector<Mount>& mounts, uint32_t device, std::string_view path) {
-  std::optional<std::string> found = locate(mounts, device, path);
+std::string place_of(const std::vector<Mount>& mounts, uint32_t device, std::string_view path,
+                     std::string_view under) {
+  std::optional<std::string> found = locate(mounts, device, path, under);
   return found ? std::move(*found) : fmt::format("[{}]{}", device_name(device), path);
 }
 

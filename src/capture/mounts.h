@@ -22,11 +22,13 @@ struct Mount {
 std::vector<Mount> parse_mounts(std::string_view text);
 std::vector<Mount> own_mounts();
 
-// Nothing if none of the mounts shows it. The paths are written as a Mount's are.
+// Nothing if none of the mounts shows it. The paths are written as a Mount's are. A place that is
+// `under` a folder is preferred.
 std::optional<std::string> locate(const std::vector<Mount>& mounts, uint32_t device,
-                                  std::string_view path);
+                                  std::string_view path, std::string_view under = "");
 // The same, but failing that as "[vda1]/path".
-std::string place_of(const std::vector<Mount>& mounts, uint32_t device, std::string_view path);
+std::string place_of(const std::vector<Mount>& mounts, uint32_t device, std::string_view path,
+                     std::string_view under = "");
 // "[inode 12 of /home]".
 std::string nameless_file(const std::vector<Mount>& mounts, uint32_t device, uint64_t number);
 

@@ -60,7 +60,7 @@ Result<std::vector<ls_task>> choose_subjects(KernelPrograms& programs, const Rec
 Result<> watch_subjects(const RecordOptions& options, Lifetime& lifetime) {
   if (options.processes.empty()) return {};
   std::vector<ls_task> tasks;
-  for (const uint32_t pid : process_ids()) {
+  for (const uint32_t pid : ids_in("/proc")) {
     const std::optional<ProcessStatus> status = status_of_process(pid);
     if (!status) continue;
     ls_task& task = tasks.emplace_back();

@@ -2,6 +2,9 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -123,6 +126,33 @@ class Readings {
   std::vector<Reading> list;
 };
 
+std::optional<IoBytes> io_in(const std::string& folder) {
+  Readings io;
+  io.add_keys(kProcess, read_file(folder + "/io").value_or(""), 1, false,
+              {{"read_bytes", ""}, {"write_bytes", ""}});
+  return io.list.size() == 2 ? std::optional(IoBytes{io.list[0].value, io.list[1].value})
+                             : std::nullopt;
+}
+
+// With that of the children that it has waited for.
+IoBytes io_of_process(uint32_t pid) {
+  if (const auto bytes = io_in(fmt::format("/proc/{}", pid))) return *bytes;
+  // Once our own command has ended, only root may read its file.
+  siginfo_t info{};
+  rusage usage{};
+  syscall(SYS_waitid, P_PID, pid, &info, WEXITED | WNOWAIT | WNOHANG, &usage);
+  return {usage.ru_inblock * kSector, usage.ru_oublock * kSector};
+}
+
+IoBytes io_of_threads(uint32_t pid) {
+  IoBytes total{};
+  for (const uint32_t tid : ids_in(fmt::format("/proc/{}/task", pid))) {
+    const IoBytes bytes = io_in(fmt::format("/proc/{}/task/{}", pid, tid)).value_or(IoBytes{});
+    total = {total[0] + bytes[0], total[1] + bytes[1]};
+  }
+  return total;
+}
+
 void write(TraceWriter& writer, Nanos ts, const Reading& reading, uint32_t pid = 0) {
   writer.add(ts, kNoCpu, 0,
              ev::Stat{static_cast<uint64_t>(reading.kind),
@@ -164,16 +194,21 @@ std::optional<ProcessStatus> status_of_process(uint32_t pid) {
   const size_t close = text.rfind(')');
   if (close == std::string::npos) return std::nullopt;
   const Fields fields = split(std::string_view(text).substr(close + 1), " ");
-  return ProcessStatus{pid, static_cast<uint32_t>(number_at(fields, 1)), number_at(fields, 19),
+  return ProcessStatus{pid,
+                       static_cast<uint32_t>(number_at(fields, 1)),
+                       number_at(fields, 19),
+                       number_at(fields, 8),
                        (number_at(fields, 6) & kKernelThreadFlag) != 0,
                        text.substr(open + 1, close - open - 1)};
 }
 
-std::vector<uint32_t> process_ids() {
+std::vector<uint32_t> ids_in(const std::string& folder) {
   std::vector<uint32_t> ids;
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    if (const auto id = whole_number<uint32_t>(entry.path().filename().native()))
+  // The folder of a process may vanish as it is read.
+  for (std::filesystem::directory_iterator entry(folder, ignored); entry != decltype(entry)();
+       entry.increment(ignored)) {
+    if (const auto id = whole_number<uint32_t>(entry->path().filename().native()))
       ids.push_back(*id);
   }
   return ids;
@@ -182,19 +217,23 @@ std::vector<uint32_t> process_ids() {
 // The kernel counts a write as its page is dirtied, and so lays it to the right process.
 void StatisticsSource::sample_processes(TraceWriter& writer, Nanos ts) {
   absl::flat_hash_map<uint32_t, ProcessIo> found;
-  for (const uint32_t pid : process_ids()) {
-    Readings io;
-    io.add_keys(kProcess, read_file(fmt::format("/proc/{}/io", pid)).value_or(""), 1, false,
-                {{"read_bytes", ""}, {"write_bytes", ""}});
-    if (io.list.size() != 2 || io.list[0].value + io.list[1].value == 0) continue;
-    if (auto status = status_of_process(pid))
-      found[pid] = {std::move(*status), {io.list[0].value, io.list[1].value}};
+  for (const uint32_t pid : ids_in("/proc")) {
+    const IoBytes bytes = io_of_process(pid);
+    std::optional<ProcessStatus> status =
+        bytes == IoBytes{} ? std::nullopt : status_of_process(pid);
+    if (!status) continue;
+    const auto earlier = processes_.find(pid);
+    const bool is_unchanged = earlier != processes_.end() && earlier->second.bytes == bytes;
+    const IoBytes own = status->children_faults == 0 ? bytes
+                        : is_unchanged               ? earlier->second.own
+                                                     : io_of_threads(pid);
+    found[pid] = {std::move(*status), bytes, own};
   }
   const auto lives = [&](const ProcessStatus& status) {
     return found.contains(status.pid) && found[status.pid].status.birth == status.birth;
   };
   // A parent takes over the counts of a child that it has waited for, and those have been shown.
-  absl::flat_hash_map<uint32_t, std::array<uint64_t, 2>> shown;
+  absl::flat_hash_map<uint32_t, IoBytes> shown;
   for (const auto& [pid, earlier] : processes_) {
     const ProcessStatus* heir = &earlier.status;
     for (size_t steps = 0; !lives(*heir) && processes_.contains(heir->parent) && steps < 64;
@@ -203,15 +242,21 @@ void StatisticsSource::sample_processes(TraceWriter& writer, Nanos ts) {
     for (const size_t i : {0, 1})
       shown[lives(*heir) ? heir->pid : heir->parent][i] += earlier.bytes[i];
   }
-  processes_ = std::move(found);
+  std::swap(processes_, found);
   if (sampled_at_ == 0) return;
   for (const auto& [pid, process] : processes_) {
+    const ProcessIo& earlier = found[pid];
+    const bool has_waited = process.status.children_faults != earlier.status.children_faults;
     for (const size_t i : {0, 1}) {
-      if (process.bytes[i] <= shown[pid][i]) continue;
-      write(writer, ts,
-            {kProcess, process.status.name, i == 0 ? "read_bytes" : "write_bytes",
-             process.bytes[i] - shown[pid][i]},
-            pid);
+      const auto grown = [](uint64_t total, uint64_t before) {
+        return total - std::min(total, before);
+      };
+      const uint64_t all = grown(process.bytes[i], shown[pid][i]);
+      const uint64_t own = has_waited ? std::min(all, grown(process.own[i], earlier.own[i])) : all;
+      const char* name = i == 0 ? "read_bytes" : "write_bytes";
+      if (own != 0) write(writer, ts, {kProcess, process.status.name, name, own}, pid);
+      if (all != own)
+        write(writer, ts, {kProcess, "children of " + process.status.name, name, all - own}, pid);
     }
   }
 }

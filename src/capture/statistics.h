@@ -27,13 +27,17 @@ struct ProcessStatus {
   uint32_t pid = 0;
   uint32_t parent = 0;
   uint64_t birth = 0;
+  uint64_t children_faults = 0;  // It grows whenever the process has waited for one.
   bool is_kernel = false;
   std::string name;
 };
 
 // Nothing if it is gone.
 std::optional<ProcessStatus> status_of_process(uint32_t pid);
-std::vector<uint32_t> process_ids();
+// Of processes or threads, in a folder under /proc.
+std::vector<uint32_t> ids_in(const std::string& folder);
+
+using IoBytes = std::array<uint64_t, 2>;  // Read, and written.
 
 class StatisticsSource {
  public:
@@ -46,7 +50,8 @@ class StatisticsSource {
  private:
   struct ProcessIo {
     ProcessStatus status;
-    std::array<uint64_t, 2> bytes{};
+    IoBytes bytes{};
+    IoBytes own{};  // Without its children's.
   };
 
   void sample_processes(TraceWriter& writer, Nanos ts);

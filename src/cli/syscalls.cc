@@ -33,7 +33,7 @@ class Syscalls : public CliCommand {
                    "List the calls that take this long (default: 1ms; with --follow, all)",
                    Options::store(over_, parse_duration));
     options.flag("-f,--follow", follow_,
-                 "Print each of those as it returns, and the counts at the end");
+                 "Print each of those as it returns, and as text the report at the end");
     options.flag("--histogram", histograms_, "Draw each call's durations");
     options.option("--top", "N", "Explain at most this many (default: 5 as text, 10000 as JSON)",
                    Options::store(top_, parse_count));
@@ -43,7 +43,7 @@ class Syscalls : public CliCommand {
   Result<int> run(const std::vector<std::string>& launch) override {
     // A failure is of interest however quick it is.
     question_.over = over_.value_or(follow_ || question_.filter.only_failed ? 0 : kMillisecond);
-    question_.top = top_.value_or(follow_ ? 0 : json_ ? kSlowInADocument : kSlowOnAScreen);
+    question_.top = top_.value_or(!json_ ? kSlowOnAScreen : follow_ ? 0 : kSlowInADocument);
     RecordOptions& recording = source_.live_options();
     recording.kernel.calls = question_.filter;
     recording.kernel.slow_call = question_.over;

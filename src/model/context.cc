@@ -66,6 +66,7 @@ void Model::on_reclaim(Thread& thread, const Event& event) {
                                                 static_cast<StringId>(fields.cgroup),
                                                 fields.limit});
   Totals::add(thread.totals.reclaim, reclaim.end - event.ts);
+  page_cache_.add_reclaim(event.ts, reclaim.cgroup, fields.freed);
 }
 
 void Model::on_block(const Event& event) {

@@ -243,6 +243,7 @@ void Model::on_loss(const Event& event) {
   const auto kind = static_cast<LossKind>(loss.kind);
   const Nanos end = end_of(event, loss.duration);
   losses_.add(kind, loss.count, event.ts, end);
+  if (kind == LossKind::kIo) page_cache_.add_loss(event.ts, loss.count);
   if (kind == LossKind::kMarkers && event.tid != 0) {
     spans_.forget(thread(event.tid));
     if (loss.count != 0) spans_.forget_async();

@@ -10,6 +10,10 @@ namespace {
 // Less than this fills no cache.
 constexpr uint64_t kLeastFilling = 1 << 20;
 
+// What was lost may have been anyone's filling.
+constexpr uint64_t kBytesOfALostEvent = 1 << 16;
+constexpr uint64_t kMostBytes = uint64_t{1} << 40;
+
 Nanos period_start(Nanos ts) { return ts - ts % CachePeriod::kLength; }
 
 }  // namespace
@@ -17,7 +21,7 @@ Nanos period_start(Nanos ts) { return ts - ts % CachePeriod::kLength; }
 void PageCache::add(Nanos ts, TaskId task, const ev::Cache& sum) {
   const auto file = static_cast<StringId>(sum.file);
   const auto cgroup = static_cast<StringId>(sum.cgroup);
-  const uint64_t bytes = std::min<uint64_t>(sum.bytes, uint64_t{1} << 40);
+  const uint64_t bytes = std::min<uint64_t>(sum.bytes, kMostBytes);
   CachedFileState& state = files_[file];
   if (sum.change == LS_CACHE_DROPPED) {
     state.dropper = task;
@@ -26,6 +30,7 @@ void PageCache::add(Nanos ts, TaskId task, const ev::Cache& sum) {
   }
   state.cgroup = cgroup;
   if (sum.change == LS_CACHE_EVICTED) {
+    state.first_evicted_at = std::min(state.first_evicted_at, ts);
     state.evicted_at = ts;
     state.short_cgroup = static_cast<StringId>(sum.short_cgroup);
   } else if (sum.change != LS_CACHE_DIRTIED) {
@@ -36,20 +41,31 @@ void PageCache::add(Nanos ts, TaskId task, const ev::Cache& sum) {
   }
   if (is_known_) return;
 
-  if (periods_.empty() || periods_.back().start < period_start(ts))
-    periods_.begin(period_start(ts));
   if (sum.change == LS_CACHE_EVICTED) {
-    CachePeriod::Loss& loss = periods_.back().evictions[state.short_cgroup];
+    CachePeriod::Loss& loss = period_at(ts).evictions[state.short_cgroup];
     loss.bytes += bytes;
     return loss.file.add(file, bytes);
   }
-  CachePeriod::Fill& fill = periods_.back().fills[{cgroup, task}];
+  CachePeriod::Fill& fill = period_at(ts).fills[{cgroup, task}];
   fill.file.add(file, bytes);
   if (sum.change == LS_CACHE_DIRTIED) {
     fill.dirtied += bytes;
   } else {
     (sum.change == LS_CACHE_REFAULTED ? fill.refaulted : fill.fresh) += bytes;
   }
+}
+
+void PageCache::add_reclaim(Nanos ts, StringId cgroup, uint64_t freed) {
+  if (!is_known_) period_at(ts).evictions[cgroup].freed += std::min(freed, kMostBytes);
+}
+
+void PageCache::add_loss(Nanos ts, uint64_t events) {
+  if (!is_known_) period_at(ts).lost_events += std::min(events, kMostBytes / kBytesOfALostEvent);
+}
+
+CachePeriod& PageCache::period_at(Nanos ts) {
+  const bool is_open = !periods_.empty() && periods_.back().start >= period_start(ts);
+  return is_open ? periods_.back() : periods_.begin(period_start(ts));
 }
 
 CachedFileState PageCache::state_of(StringId file) const {
@@ -63,25 +79,28 @@ std::span<const CachePeriod> PageCache::periods(Nanos from, Nanos to) const {
 
 std::optional<StringId> PageCache::short_cgroup(const Dictionary& dictionary, StringId cgroup,
                                                 Nanos from, Nanos to) const {
+  const auto [entry, is_new] =
+      short_cgroups_.try_emplace({cgroup, period_start(from), period_start(to)});
+  if (!is_new) return entry->second;
   std::map<StringId, uint64_t> evicted;
+  uint64_t most = 0;
   for (const CachePeriod& period : periods(from, to)) {
     for (const auto& [limited, loss] : period.evictions) {
-      if (is_within(dictionary.text(cgroup), dictionary.text(limited)))
-        evicted[limited] += loss.bytes;
+      if (!is_within(dictionary.text(cgroup), dictionary.text(limited)) ||
+          (evicted[limited] += loss.bytes) <= most)
+        continue;
+      most = evicted[limited];
+      entry->second = limited;
     }
   }
-  if (evicted.empty()) return std::nullopt;
-  return std::ranges::max_element(evicted, {}, [](const auto& entry) { return entry.second; })
-      ->first;
+  return entry->second;
 }
 
 Filling PageCache::filling(const Model& model, Query query) const {
   query.from = period_start(query.from);
   query.to = period_start(query.to);
   const auto [entry, is_new] = answers_.try_emplace(query);
-  // A first pass is still adding to its last period, and a filler may be yet to start.
-  if (is_new || (!is_known_ && entry->second.task == TaskId{}))
-    entry->second = find_filling(model, query);
+  if (is_new) entry->second = find_filling(model, query);
   return entry->second;
 }
 
@@ -90,30 +109,38 @@ Filling PageCache::find_filling(const Model& model, const Query& query) const {
   Shares fills;
   Majority<StringId> lost;
   uint64_t evicted = 0;
+  uint64_t freed = 0;
   uint64_t refaulted = 0;
   for (const CachePeriod& period : periods(query.from, query.to)) {
     if (const auto loss = period.evictions.find(query.cgroup); loss != period.evictions.end()) {
       evicted += loss->second.bytes;
+      freed += loss->second.freed;
       lost.add(loss->second.file.value, loss->second.file.lead);
     }
+    fills.add(model, {}, {}, period.lost_events * kBytesOfALostEvent);
     for (const auto& [key, fill] : period.fills) {
       if (!is_within(dictionary.text(key.first), dictionary.text(query.cgroup))) continue;
-      // One that the model has yet to meet, or that the recording saw start, came too late.
-      const bool was_there =
-          static_cast<size_t>(key.second) < model.task_count() &&
-          (!query.only_older || model.process_of(model.task(key.second)).forked_at == 0);
+      const bool is_met = static_cast<size_t>(key.second) < model.task_count();
       refaulted += fill.refaulted;
       // Reading the same large file again and again fills a cache as surely as a new one.
-      fills.add(model, was_there ? key.second : TaskId{}, fill.file.value,
+      fills.add(model, is_met ? key.second : TaskId{}, fill.file.value,
                 query.by_dirtying ? fill.dirtied : fill.fresh + fill.refaulted / 4);
     }
   }
   const Shares::Greatest most = fills.greatest();
   // What no filling accounts for was evicted for other memory, which the trace does not follow.
-  const bool stands_out = most.weight >= kLeastFilling && 2 * most.weight > fills.total() &&
-                          (query.by_dirtying || 2 * (fills.total() + refaulted) >= evicted);
-  if (!stands_out) return {.evicted = evicted, .evicted_file = lost.value};
-  return {most.task, most.file, most.weight, evicted, lost.value};
+  const bool stands_out =
+      most.weight >= kLeastFilling && 2 * most.weight > fills.total() &&
+      (query.by_dirtying || 2 * (fills.total() + refaulted) >= std::max(evicted, freed));
+  if (!stands_out) return {.evicted_file = lost.value};
+  bool is_older = false;
+  for (size_t id = 1; id < model.task_count() && !is_older; ++id) {
+    const Task& task = model.task(static_cast<TaskId>(id));
+    if (task.forked_at != 0) break;
+    is_older = Shares::program_of(model, task.id) == Shares::program_of(model, most.task);
+  }
+  return {most.task, most.file, is_older || model.process_of(model.task(most.task)).forked_at == 0,
+          lost.value};
 }
 
 }  // namespace latescope

@@ -22,7 +22,8 @@ enum class Miss : uint8_t {
 struct CachedFileState {
   Miss miss = Miss::kNone;
   StringId cgroup{};
-  Nanos evicted_at = 0;  // 0 if that was not in the recording.
+  Nanos first_evicted_at = kForever;
+  Nanos evicted_at = 0;
   StringId short_cgroup{};
   TaskId dropper{};
   uint64_t dropped = 0;  // Bytes, that have not come back since.
@@ -38,12 +39,14 @@ struct CachePeriod {
   };
   struct Loss {
     uint64_t bytes = 0;
+    uint64_t freed = 0;  // By the subjects' own reclaim, of memory of any kind.
     Majority<StringId> file;
   };
 
   static constexpr Nanos kLength = 250 * kMillisecond;
 
   Nanos start = 0;
+  uint64_t lost_events = 0;
   absl::flat_hash_map<std::pair<StringId, TaskId>, Fill> fills;  // By cgroup and thread.
   absl::flat_hash_map<StringId, Loss> evictions;                 // By the cgroup that was short.
 };
@@ -52,8 +55,7 @@ struct CachePeriod {
 struct Filling {
   TaskId task{};  // None unless it stands out.
   StringId file{};
-  uint64_t bytes = 0;
-  uint64_t evicted = 0;
+  bool is_older = false;  // A program of its name was running when the recording began.
   StringId evicted_file{};
 };
 
@@ -65,6 +67,8 @@ class PageCache {
   explicit PageCache(Lane<CachePeriod>& periods) : periods_(periods), is_known_(!periods.empty()) {}
 
   void add(Nanos ts, TaskId task, const ev::Cache& sum);
+  void add_reclaim(Nanos ts, StringId cgroup, uint64_t freed);
+  void add_loss(Nanos ts, uint64_t events);
   CachedFileState state_of(StringId file) const;
 
   // The cgroup, at or above this one, whose limit evicted the most then; empty for the machine.
@@ -77,13 +81,13 @@ class PageCache {
     Nanos from = 0;
     Nanos to = 0;
     bool by_dirtying = false;
-    bool only_older = false;  // Than the recording.
 
     auto operator<=>(const Query&) const = default;
   };
   Filling filling(const Model& model, Query query) const;
 
  private:
+  CachePeriod& period_at(Nanos ts);
   std::span<const CachePeriod> periods(Nanos from, Nanos to) const;
   Filling find_filling(const Model& model, const Query& query) const;
 
@@ -91,6 +95,7 @@ class PageCache {
   bool is_known_;
   absl::flat_hash_map<StringId, CachedFileState> files_;
   mutable std::map<Query, Filling> answers_;
+  mutable std::map<Query, std::optional<StringId>> short_cgroups_;
 };
 
 }  // namespace latescope

@@ -100,7 +100,9 @@ std::string plain_argument(char letter, uint64_t value) {
     case 'o':
       return fmt::format("{:#o}", value);
     case 't':
-      return value == 0 ? "NULL" : format_duration(static_cast<Nanos>((value - 1) % kForever));
+    case 'p':
+      if (value < kWasRead) return value == kNullPointer ? "NULL" : "?";
+      return format_duration(static_cast<Nanos>((value - kWasRead) % kForever));
     case 'S':
       if (const char* name = sigabbrev_np(number)) return std::string("SIG") + name;
       return fmt::to_string(number);
@@ -136,8 +138,10 @@ std::vector<std::string> arguments_of(std::string_view name, const CallDetails& 
     } else if (letter == 'p') {
       const std::string& path = std::exchange(had_path, true) ? details.other : details.path;
       // An exec has replaced the memory that held its path.
-      arguments.push_back(
-          in_quotes(path.empty() && name.starts_with("exec") ? details.file : path));
+      const bool is_new_program = value == kNullPointer && name.starts_with("exec");
+      arguments.push_back(is_new_program      ? in_quotes(details.file)
+                          : value >= kWasRead ? in_quotes(path)
+                                              : plain_argument(letter, value));
     } else if ((letter == 'a' || letter == 'r') && value != 0 && !details.other.empty()) {
       arguments.push_back(details.other);
     } else {
@@ -163,6 +167,7 @@ std::string call_text(const DescribedCall& call) {
 }
 
 std::string path_of(std::string_view name, const CallDetails& details) {
+  if (has_path(name) && details.arguments.at(signature_of(name).find('p')) == kNotRead) return "";
   // A symbolic link's target is only text.
   const std::string& path = name.starts_with("symlink") ? details.other : details.path;
   if (path.starts_with('/') || !details.file.starts_with('/'))

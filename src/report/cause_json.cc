@@ -53,7 +53,7 @@ Json json_of(const std::optional<IoFacts>& io) {
              {"wait", kWaits.at(static_cast<size_t>(io->wait))},
              {"file", unless_empty(io->file)},
              {"miss", unless_empty(kMisses.at(static_cast<size_t>(io->miss)))},
-             {"evicted_before_recording", io->miss == Miss::kEvicted && io->evicted_ago == 0},
+             {"evicted_before_recording", io->evicted_earlier},
              {"dropped_by", json_of(io->dropper)},
              {"cgroup", unless_empty(io->cgroup)},
              {"limit_bytes", io->limit == 0 ? Json() : Json(io->limit)},
@@ -78,6 +78,7 @@ Json json_of(const std::optional<IoFacts>& io) {
     facts["filler"] = {{"task", json_of(filler->task)},
                        {"file", unless_empty(filler->file)},
                        {"is_self", filler->is_self},
+                       {"started_later", filler->came_later},
                        {"inferred", true}};
   }
   return facts;

@@ -32,8 +32,9 @@ std::string miss_of(const IoFacts& io, const std::string& file) {
                                           : ", with no sign that it had been there");
   }
   const std::string evicted =
-      missed + ", having been evicted" + (io.evicted_ago == 0 ? " before the recording" : "");
-  if (has_other_filler(io)) return evicted + " as " + filling(io);
+      missed + ", having been evicted" + (io.evicted_earlier ? " before the recording" : "");
+  if (has_other_filler(io))
+    return evicted + (io.filler->came_later ? "; since then " : " as ") + filling(io);
   return io.filler ? evicted + " from a cache that is too small for it (inferred)" : evicted;
 }
 
@@ -126,7 +127,7 @@ std::string advice_on(const IoFacts& io) {
   }
   if (io.miss == Miss::kDropped && io.dropper)
     return fmt::format("Find why {} drops those pages.", with_ids(*io.dropper));
-  if (io.ahead && io.ahead->task) {
+  if (io.ahead && io.ahead->task && !io.ahead->task->is_kernel) {
     return fmt::format("Limit the I/O of {} (io.max, or ionice), or give it another disk.",
                        name_of(*io.ahead->task));
   }

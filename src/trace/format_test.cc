@@ -39,7 +39,7 @@ struct Sample {
     std::mt19937_64 random(seed);
     const auto value = [&] { return random() >> (random() % 64); };
     const Fd file = memory_file();
-    TraceWriter writer(file.get(), {{"host", "sample"}});
+    TraceWriter writer(file.get(), {{"host", "sample"}, {"detail", "full"}, {"io", "recorded"}});
     starts.push_back(writer.bytes());
     for (size_t batch = 0; batch < batch_count; ++batch) {
       auto& events = batches.emplace_back();

@@ -35,9 +35,12 @@ struct CallFilter {
 
 inline bool is_error(int64_t result) { return result < 0 && result >= -4095; }
 
+// What stands for an argument that points to a path or a time. A time's nanoseconds are added.
+enum Pointee : uint64_t { kNullPointer, kNotRead, kWasRead };
+
 // A call's arguments, with what they name.
 struct CallDetails {
-  std::array<uint64_t, LS_ARGUMENTS> arguments{};  // A time is in ns, plus one; 0 for none.
+  std::array<uint64_t, LS_ARGUMENTS> arguments{};
   std::string file;   // Its descriptor's path or socket, or the directory that `path` starts from.
   std::string path;   // As the program wrote it.
   std::string other;  // A second path, or a socket's peer.

@@ -6,3 +6,6 @@ target_link_libraries(corpus PUBLIC test_support latescope::latescope Threads::T
 
 add_executable(planted planted.cc)
 target_link_libraries(planted PRIVATE corpus)
+
+add_executable(caller caller.cc)
+target_link_libraries(caller PRIVATE Threads::Threads)

@@ -1,27 +1,16 @@
 #include "corpus/scenarios.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include "support/cgroup.h"
 #include "support/process.h"
 
 namespace latescope::corpus {
-namespace {
-
-bool has_disk() {
-  struct statfs about {};
-  return statfs(std::filesystem::temp_directory_path().c_str(), &about) == 0 &&
-         about.f_type != TMPFS_MAGIC;
-}
-
-}  // namespace
 
 std::string Scenario::obstacle() const {
   if (needs == Needs::kRealTimes && testing::in_guest()) return "the guest's times are noise";
   if (needs == Needs::kGuest && !testing::in_guest())
     return "it changes the whole machine, so it runs in the guest";
-  if ((needs == Needs::kDisk || needs == Needs::kMemoryCgroup) && !has_disk())
+  if ((needs == Needs::kDisk || needs == Needs::kMemoryCgroup) &&
+      !testing::is_on_disk(std::filesystem::temp_directory_path()))
     return "the temporary folder is not on a disk";
   if (needs == Needs::kCpuCgroup && !testing::Cgroup::can_be_made("cpu"))
     return "no CPU cgroup can be made";

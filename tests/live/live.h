@@ -24,6 +24,11 @@ inline Outcome latescope(const Words& arguments, const std::function<void()>& pr
   return run(Words{built("latescope")} + arguments, prepare);
 }
 
+inline void become_nobody() {
+  if (setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0) _exit(99);
+}
+
+inline std::string caller() { return built("tests/corpus/caller"); }
 inline std::string puppet() { return built("tests/programs/puppet"); }
 
 class Puppet : public Process {
@@ -94,6 +99,16 @@ class Live : public ::testing::Test {
 
   Scratch scratch_;
   std::string trace_ = scratch_ / "trace.late";
+};
+
+class OnDisk : public Live {
+ protected:
+  void SetUp() override {
+    Live::SetUp();
+    if (!is_on_disk(kDiskFolder)) GTEST_SKIP() << kDiskFolder << " is not on a disk";
+  }
+
+  Scratch disk_{kDiskFolder};
 };
 
 // For what changes or watches the whole machine.

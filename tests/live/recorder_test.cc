@@ -15,10 +15,6 @@ namespace fs = std::filesystem;
 
 using Record = Live;
 
-void become_nobody() {
-  if (setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0) _exit(99);
-}
-
 bool may_run_on(pid_t pid, int cpu) {
   cpu_set_t set;
   return sched_getaffinity(pid, sizeof set, &set) == 0 && CPU_ISSET(cpu, &set);

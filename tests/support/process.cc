@@ -1,10 +1,12 @@
 #include "support/process.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -139,8 +141,14 @@ void pin_to(int cpu) {
   use_cpus({cpu});
 }
 
-Scratch::Scratch() {
-  std::string name = std::filesystem::temp_directory_path() / "latescope-test-XXXXXX";
+bool is_on_disk(const std::string& path) {
+  struct statfs about {};
+  return statfs(path.c_str(), &about) == 0 && about.f_type != TMPFS_MAGIC &&
+         about.f_type != OVERLAYFS_SUPER_MAGIC;
+}
+
+Scratch::Scratch(const std::filesystem::path& parent) {
+  std::string name = parent / "latescope-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
   path_ = name;
   std::filesystem::permissions(path_, std::filesystem::perms::all);

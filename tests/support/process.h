@@ -76,10 +76,14 @@ bool in_guest();
 const std::vector<int>& usable_cpus();
 void pin_to(int cpu);
 
+// Where files are on a disk, if anywhere.
+constexpr const char* kDiskFolder = "/var/tmp";
+bool is_on_disk(const std::string& path);
+
 // Open to all users, and removed with all that is in it.
 class Scratch {
  public:
-  Scratch();
+  explicit Scratch(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

@@ -4,9 +4,12 @@
 #include <fcntl.h>
 
 #include "export/exports.h"
+#include "report/cache.h"
+#include "report/calls.h"
 #include "report/event_list.h"
 #include "report/flame.h"
 #include "report/reports.h"
+#include "report/statistics.h"
 
 namespace latescope::testing {
 namespace {
@@ -29,6 +32,33 @@ void check(const Explanation& explanation) {
   if (explanation_text(explanation, "x").find('\x1b') != std::string::npos) {
     throw std::logic_error("the text holds an escape");
   }
+}
+
+void analyse_calls_and_statistics(const TraceReader& trace) {
+  const auto check_text = [](std::string_view text) -> Result<> {
+    if (text.find('\x1b') != std::string::npos) throw std::logic_error("a report holds an escape");
+    return {};
+  };
+  if (const auto calls = report_calls(trace, {.over = 0, .top = 50}))
+    must(check_text(calls_text(*calls, true) + calls_json(*calls)));
+  CallLog log(trace.dictionary(), {.over = 0}, false,
+              [&](Nanos ts) { return trace.wall_time(ts); });
+  std::string lines;
+  std::ignore = read_events(trace, CallTracker::types(), [&](const Event& event) {
+    log.add(event, lines);
+    return true;
+  });
+  must(check_text(lines));
+  if (const auto flows = cache_flows(trace, {}, ""))
+    must(check_text(cache_text(*flows, 9) + cache_json(*flows, 9)));
+  const auto statistics = read_statistics(trace, {}, 0, [&](const StatSample& sample) {
+    return check_text(sample_text(sample, "", 2));
+  });
+  if (!statistics) return;
+  const StatisticsView view{trace, {}, 0, *statistics};
+  must(write_statistics_csv(view, check_text));
+  must(write_statistics_json(view, check_text));
+  must(check_text(must(statistics_page(view))));
 }
 
 }  // namespace
@@ -54,6 +84,7 @@ void analyse_everything(const TraceReader& trace) {
     check(*explanation);
     comparison_text(compare(*explanation, *explanation), 9);
   }
+  analyse_calls_and_statistics(trace);
   const Fd output = memory_file();
   for (const bool off_cpu : {false, true}) {
     const ProfileQuestion question{{}, off_cpu};
@@ -73,10 +104,13 @@ void analyse_everything(const TraceReader& trace) {
   }
 }
 
-Story::Story()
+Story::Story(const std::string& detail)
     : file_(memory_file()),
-      writer_(file_.get(),
-              {{"host", "story"}, {"sample_clock", "cpu-clock"}, {"sample_period_ns", "1000000"}}) {
+      writer_(file_.get(), {{"host", "story"},
+                            {"sample_clock", "cpu-clock"},
+                            {"sample_period_ns", "1000000"},
+                            {"detail", detail},
+                            {"io", "recorded"}}) {
   writer_.add(ClockAnchor{kStart, 1'800'000'000 * kSecond});
 }
 

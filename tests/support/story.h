@@ -31,7 +31,7 @@ class Story {
   static constexpr Nanos kStart = 1000 * kSecond;
   static constexpr uint32_t kIdle = 0;
 
-  Story();
+  explicit Story(const std::string& detail = "lean");
 
   // Each of the other calls happens at the time reached.
   Story& pass(Nanos duration);
