@@ -38,6 +38,7 @@ void compare_watchers(const std::string& what, const std::function<void()>& oper
       {"perf trace -s", {"perf", "trace", "-s", "-o", "/dev/null", "-p", self}, 2000},
       {"perf trace", {"perf", "trace", "-o", "/dev/null", "-p", self}, 2000}};
   Series bases;
+  Series floor;
   std::map<std::string, Series> added;
   for (int round = 0; round < rounds(9); ++round) {
     for (const Watcher& watcher : watchers) {
@@ -49,10 +50,14 @@ void compare_watchers(const std::string& what, const std::function<void()>& oper
       process.signal(SIGINT);
       process.wait();
     }
+    const double base = nanoseconds_each(operation, 20000);
+    const Tracer empty(Tool::kEmpty, true, getpid());
+    floor.add((nanoseconds_each(operation, 50000) - base) / calls);
   }
   heading(
       fmt::format("Time added to each call of {}, which takes {}", what, bases.describe(0, " ns")));
   for (const Watcher& watcher : watchers) row(watcher.name, added[watcher.name].describe(0, " ns"));
+  row("empty BPF programs", floor.describe(0, " ns"));
   const auto ratio = [&](size_t own, size_t peer) {
     return added[watchers[own].name] / added[watchers[peer].name];
   };

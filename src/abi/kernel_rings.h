@@ -85,6 +85,8 @@ struct ls_options {
   __u32 ring_offset[LS_RING_COUNT]; /* From the start of struct ls_cpu. */
   __u32 ring_size[LS_RING_COUNT];   /* A power of two. */
   __u32 pid_namespace;              /* The inode of the recorder's. */
+  __u32 word_type;                  /* The BTF id of a struct that begins with 64 bits of number, */
+  __u32 registers_type;             /* and of struct pt_regs. */
   __u32 all_subjects;
   __u32 faults;
   __u32 user_stacks; /* enum ls_user_stacks. */
@@ -177,6 +179,7 @@ struct ls_cpu {
   struct ls_wanted_stack wanted;
   struct ls_user_site user_sites[LS_USER_SITES];
   struct ls_last_miss last_miss;
+  __u64 folios[3];
   __u64 sums[3][LS_SUMS]; /* One more than their positions, for each of the cache's rings. */
 };
 

@@ -1,7 +1,5 @@
 #include "analysis/cache_use.h"
 
-#include <numeric>
-
 #include "base/text.h"
 
 namespace latescope {
@@ -58,15 +56,16 @@ std::vector<CacheFlow> by_traffic(Flows& flows) {
 
 std::vector<CachedDirectory> arrange(CacheCensus& census, size_t top) {
   std::vector<CachedDirectory> directories = directories_of(census);
-  std::vector<uint32_t> order(census.files.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto is_before = [&](uint32_t a, uint32_t b) {
-    return std::pair(census.files[b].use.cached, b) < std::pair(census.files[a].use.cached, a);
-  };
-  const auto last = order.begin() + static_cast<ptrdiff_t>(std::min(top, order.size()));
-  std::nth_element(order.begin(), last, order.end(), is_before);
-  std::sort(order.begin(), last, is_before);
-  census.order.assign(order.begin(), last);
+  std::vector<std::pair<uint64_t, uint32_t>> ranks;
+  ranks.reserve(census.files.size());
+  for (const CachedFile& file : census.files) ranks.emplace_back(~file.use.cached, ranks.size());
+  if (top < ranks.size()) {
+    std::ranges::nth_element(ranks, ranks.begin() + static_cast<ptrdiff_t>(top));
+    ranks.resize(top);
+  }
+  std::ranges::stable_sort(ranks, {}, &std::pair<uint64_t, uint32_t>::first);
+  census.order.clear();
+  for (const auto& [rank, index] : ranks) census.order.push_back(index);
   return directories;
 }
 

@@ -3,6 +3,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
+
 #include "trace/census.h"
 
 namespace latescope {
@@ -13,7 +15,7 @@ struct LoadGroup {
     uint64_t samples = 0;
   };
 
-  std::vector<Member> members;  // The most often seen first, once arranged.
+  std::deque<Member> members;  // The most often seen first, once arranged.
   uint64_t samples = 0;
 
   const BusyTask& example() const { return members.front().task; }

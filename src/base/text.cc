@@ -10,7 +10,11 @@ namespace latescope {
 
 std::string printable(std::string_view text) {
   std::string out;
-  while (!text.empty()) {
+  while (true) {
+    const size_t plain = std::ranges::find_if_not(text, absl::ascii_isprint) - text.begin();
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     ucs4_t character = 0;
     const int size =
         u8_mbtoucr(&character, reinterpret_cast<const uint8_t*>(text.data()), text.size());

@@ -156,6 +156,26 @@ static __always_inline void find_place_again(struct ls_walk* walk) {
   walk->link = walk->last_link;
 }
 
+/* Nearly every read here misses the processor's caches. Those that are asked for together overlap.
+ */
+static __always_inline void fetch_ahead(__u64 next_link, __u64 alias, __u64 root) {
+  if (!CAN_CAST) return;
+  const __u64 next = next_link - OFFSET(inode, i_sb_list);
+  const __u64 dentry = dentry_of_alias(alias);
+  const __u64 places[] = {next_link,
+                          next + OFFSET(inode, i_sb),
+                          next + OFFSET(inode, i_size),
+                          next + OFFSET(inode, i_data.i_pages),
+                          next + OFFSET(inode, i_data.nrpages),
+                          alias,
+                          dentry,
+                          dentry + 64,
+                          root & ~7ULL,
+                          is_node(root) ? node_of(root) + OFFSET(xa_node, marks) : 0};
+#pragma unroll
+  for (__u32 i = 0; i < sizeof(places) / sizeof(*places); ++i) peek(places[i]);
+}
+
 static __always_inline void visit_inode(struct ls_walk* walk) {
   const __u64 link = peek(walk->link);
   const __u64 inode = link - OFFSET(inode, i_sb_list);
@@ -182,6 +202,7 @@ static __always_inline void visit_inode(struct ls_walk* walk) {
   walk->alias = PEEK(inode, inode, i_dentry.first);
   walk->tree = inode + OFFSET(inode, i_data.i_pages);
   const __u64 root = PEEK(xarray, walk->tree, xa_head);
+  fetch_ahead(peek(link), walk->alias, root);
   if (is_node(root)) return descend(walk, root, 0);
   if (!is_folio(root) || walk->end_index == 0) return;
   walk->charge = charge_of(root);

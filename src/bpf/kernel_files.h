@@ -4,7 +4,7 @@
 #pragma once
 
 #include "abi/kernel_files.h"
-#include "bpf/kernel.h"
+#include "bpf/options.h"
 
 enum {
   S_IFMT = 0170000,
@@ -26,9 +26,6 @@ enum pageflags { PG_dirty, PG_writeback, PG_head };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct timespec64 {
-  __s64 tv_sec;
-};
 struct list_head {
   struct list_head* next;
 };
@@ -199,7 +196,7 @@ static __always_inline __u64 peek(__u64 address) {
   __u64 word;
   if (CAN_CAST) {
     /* The compiler would share a load of its own with others, which the verifier forbids. */
-    const void* cast = bpf_rdonly_cast((void*)address, bpf_core_type_id_kernel(struct timespec64));
+    const void* cast = bpf_rdonly_cast((void*)address, options.word_type);
     asm volatile("%0 = *(u64 *)(%1 + 0)" : "=r"(word) : "r"(cast));
   } else {
     bpf_probe_read_kernel(&word, sizeof(word), (void*)address);

@@ -65,6 +65,13 @@ static __always_inline enum ls_cache_change kind_of_miss(struct ls_cpu* cpu, __u
   return last->change;
 }
 
+/* As address_argument, without the cost of a helper: what comes back from a map is a number. */
+static __always_inline __u64 folio_argument(__u64* ctx, struct ls_cpu* cpu, enum ls_ring_id id) {
+  volatile __u64* word = &cpu->folios[id - LS_RING_CACHE_IN];
+  *word = ctx[0];
+  return *word;
+}
+
 static __always_inline __u64 file_of(__u64 folio) {
   return PEEK(address_space, PEEK(folio, folio, mapping), host);
 }
@@ -73,7 +80,7 @@ SEC("tp_btf/mm_filemap_add_to_page_cache")
 int on_cache_add(__u64* ctx) {
   struct ls_cpu* cpu = this_cpu();
   if (!cpu) return 0;
-  const __u64 folio = address_argument(ctx, 0);
+  const __u64 folio = folio_argument(ctx, cpu, LS_RING_CACHE_IN);
   const __u64 inode = file_of(folio);
   /* A write holds its file's lock, however it was asked for. */
   const __u64 owner = HAS(rw_semaphore, owner) ? PEEK(inode, inode, i_rwsem.owner.counter) : 0;
@@ -88,19 +95,21 @@ int on_cache_add(__u64* ctx) {
 SEC("tp_btf/writeback_dirty_folio")
 int on_cache_dirty(__u64* ctx) {
   struct ls_cpu* cpu = this_cpu();
-  const __u64 folio = address_argument(ctx, 0);
-  if (cpu) add_pages(cpu, LS_RING_CACHE_DIRTY, LS_CACHE_DIRTIED, folio, file_of(folio));
+  if (!cpu) return 0;
+  const __u64 folio = folio_argument(ctx, cpu, LS_RING_CACHE_DIRTY);
+  add_pages(cpu, LS_RING_CACHE_DIRTY, LS_CACHE_DIRTIED, folio, file_of(folio));
   return 0;
 }
 
 SEC("tp_btf/mm_filemap_delete_from_page_cache")
 int on_cache_remove(__u64* ctx) {
-  const __u64 folio = address_argument(ctx, 0);
+  struct ls_cpu* cpu = this_cpu();
+  if (!cpu) return 0;
+  const __u64 folio = folio_argument(ctx, cpu, LS_RING_CACHE_OUT);
   const __u64 inode = file_of(folio);
   const bool is_evicted = current_task()->flags & PF_MEMALLOC;
   /* Nobody will miss the pages of a file that is gone. */
-  struct ls_cpu* cpu = is_evicted || PEEK(inode, inode, i_nlink) != 0 ? this_cpu() : NULL;
-  if (!cpu) return 0;
+  if (!is_evicted && PEEK(inode, inode, i_nlink) == 0) return 0;
   add_pages(cpu, LS_RING_CACHE_OUT, is_evicted ? LS_CACHE_EVICTED : LS_CACHE_DROPPED, folio, inode);
   return 0;
 }

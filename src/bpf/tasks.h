@@ -46,8 +46,7 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
   if (__builtin_expect(globals.registers_offset == 0, 0)) {
     globals.registers_offset = (__u64)bpf_task_pt_regs(task) - (__u64)BPF_CORE_READ(task, stack);
   }
-  return bpf_rdonly_cast(task->stack + globals.registers_offset,
-                         bpf_core_type_id_kernel(struct pt_regs));
+  return bpf_rdonly_cast(task->stack + globals.registers_offset, options.registers_type);
 }
 
 /* Under version 1, each controller has a tree of its own, and the CPU's says most about delays. */

@@ -5,7 +5,7 @@
 #include <climits>
 #include <cstdio>
 
-#include "capture/machine.h"
+#include "capture/kernel_types.h"
 
 namespace latescope {
 namespace {
@@ -37,13 +37,23 @@ Failure refusal(std::string_view what) {
   return failure;
 }
 
-Result<BpfObject> BpfObject::open(ProgramSet set, bool can_cast,
+Result<BpfObject> BpfObject::open(ProgramSet set, const KernelFeatures& features,
                                   const std::function<bool(const bpf_program*)>& is_wanted) {
   libbpf_set_print(keep_libbpf_warning);
-  const std::string_view bytes = bpf_object_bytes(set, can_cast);
+  const std::string_view bytes = bpf_object_bytes(set, features.function_id("bpf_rdonly_cast") > 0);
   BpfObject self;
   self.object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), nullptr));
   if (!self.object_) return refusal("open the tracing programs");
+  LS_LET(types, types_used(features.types(), *bpf_object__btf(self.get())));
+  self.types_ = std::move(types);
+  const std::string path = self.types_.path();
+  bpf_object_open_opts options{};
+  options.sz = sizeof options;
+  options.btf_custom_path = path.c_str();
+  self.object_.reset(bpf_object__open_mem(bytes.data(), bytes.size(), &options));
+  if (!self.object_) return refusal("open the tracing programs");
+  self.word_type_ = features.struct_id("timespec64");
+  self.registers_type_ = features.struct_id("pt_regs");
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, self.get()) {
     bpf_program__set_autoload(program, is_wanted(program));
@@ -55,10 +65,13 @@ Result<> BpfObject::load(ls_options& options) {
   struct stat pid_namespace {};
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("this needs /proc");
   options.pid_namespace = pid_namespace.st_ino;
+  options.word_type = word_type_;
+  options.registers_type = registers_type_;
   if (bpf_map__set_initial_value(map(".rodata.options"), &options, sizeof options) != 0 ||
       bpf_object__load(get()) != 0) {
     return refusal("load the tracing programs");
   }
+  types_ = Fd();
   LS_LET(answer, share(".data.answer", sizeof(ls_answer)));
   answer_ = std::move(answer);
   return {};

@@ -11,6 +11,7 @@
 #include "abi/kernel_files.h"
 #include "base/fd.h"
 #include "bpf/object.h"
+#include "capture/kernel_features.h"
 
 namespace latescope {
 
@@ -19,9 +20,9 @@ Failure refusal(std::string_view what);
 
 class BpfObject {
  public:
-  static Result<BpfObject> open(ProgramSet set, bool can_cast,
+  static Result<BpfObject> open(ProgramSet set, const KernelFeatures& features,
                                 const std::function<bool(const bpf_program*)>& is_wanted);
-  // Sets the options' PID namespace.
+  // Sets the options' PID namespace and types.
   Result<> load(ls_options& options);
 
   bpf_object* get() const { return object_.get(); }
@@ -60,6 +61,9 @@ class BpfObject {
   const ls_answer& answer() const { return *answer_.at<ls_answer>(); }
 
   Handle<bpf_object, bpf_object__close> object_;
+  Fd types_;
+  uint32_t word_type_ = 0;
+  uint32_t registers_type_ = 0;
   Mapping answer_;
 };
 

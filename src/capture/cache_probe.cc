@@ -75,13 +75,17 @@ void ask_each_file(CacheCensus& census) {
           (status.st_nlink > 1 && !linked.emplace(status.st_dev, status.st_ino).second))
         return true;
       if (!must_map) use = by_cachestat(file.get(), status.st_size);
-      if (!use && (use = by_mincore(file.get(), status.st_size))) census.knows_dirty = false;
+      if (!use) {
+        use = by_mincore(file.get(), status.st_size);
+        census.knows_dirty &= !use;
+      }
     }
     if (!use) {
       census.unknown_files.push_back(entry.folder + entry.name);
     } else if (use->cached != 0) {
-      census.files.push_back({static_cast<uint32_t>(census.directories.size() - 1), 0, entry.name,
-                              static_cast<uint64_t>(status.st_size), *use});
+      census.files.push_back({static_cast<uint32_t>(census.directories.size() - 1), 0,
+                              census.keep(entry.name), static_cast<uint64_t>(status.st_size),
+                              *use});
       census.accounted += use->cached;
     }
     return true;

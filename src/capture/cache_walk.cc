@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <future>
+
 #include "abi/kernel_census.h"
 #include "base/text.h"
 #include "capture/census.h"
@@ -34,25 +36,37 @@ class InodeWalk {
             CacheCensus& census)
       : programs_(programs), walk_(walk), mounts_(mounts), census_(census) {}
 
-  void run() {
+  void run(TreeListing& listing) {
     absl::flat_hash_set<uint64_t> file_systems;
     while (programs_.run("next_file_system") != 0 && file_systems.insert(walk_.superblock).second) {
       if (!census_.path.empty() && std::ranges::count(mounts_, walk_.device, &Mount::device) == 0)
         continue;
-      while (walk_.is_done == 0 && programs_.run("walk_inodes") != 0) read_entries();
+      walk_file_system();
       end_file();
       if (walk_.restarts > LS_MOST_RESTARTS) {
         census_.warnings.push_back(fmt::format(
             "files of {} came and went too fast to list them all", device_name(walk_.device)));
       }
     }
-    search_for_names();
+    search_for_names(listing);
   }
 
  private:
+  // The kernel goes on with the next part while the last is read.
+  void walk_file_system() {
+    const auto go_on = [this] { return walk_.is_done == 0 && programs_.run("walk_inodes") != 0; };
+    for (bool has_more = go_on(); has_more;) {
+      entries_.assign(walk_.output, walk_.used);
+      std::future<bool> next =
+          std::async(walk_.is_done != 0 ? std::launch::deferred : std::launch::async, go_on);
+      read_entries();
+      has_more = next.get();
+    }
+  }
+
   void read_entries() {
-    for (uint32_t at = 0; at < walk_.used;) {
-      const auto& entry = reinterpret_cast<const ls_entry&>(walk_.output[at]);
+    for (size_t at = 0; at < entries_.size();) {
+      const auto& entry = reinterpret_cast<const ls_entry&>(entries_[at]);
       const auto& name = reinterpret_cast<const ls_name_entry&>(entry);
       const auto* text = reinterpret_cast<const char*>(&name + 1);
       at += entry.size;
@@ -94,7 +108,7 @@ class InodeWalk {
     if (current_.is_placed) return;
     if (name.directory == 0) {  // Shared memory.
       current_.is_placed = census_.path.empty();
-      file.name = std::string("/") + text;
+      file.name = census_.keep(std::string("/") + text);
       return;
     }
     const auto directory = directories_.find(name.directory);
@@ -102,7 +116,7 @@ class InodeWalk {
     const std::string& folder = census_.directories[directory->second];
     current_.is_placed = folder.size() >= census_.path.size() || folder + text == census_.path;
     file.directory = directory->second;
-    file.name = text;
+    file.name = census_.keep(text);
   }
 
   void add_pages(const ls_pages_entry& entry) {
@@ -122,9 +136,9 @@ class InodeWalk {
     if (inode.address != 0 && !current_.is_placed && census_.path.empty()) {
       current_.is_placed = true;
       current_.file.directory = 0;
-      current_.file.name = S_ISBLK(inode.mode)
-                               ? "/dev/" + device_name(inode.number)
-                               : nameless_file(mounts_, current_.device, inode.number);
+      current_.file.name =
+          census_.keep(S_ISBLK(inode.mode) ? "/dev/" + device_name(inode.number)
+                                           : nameless_file(mounts_, current_.device, inode.number));
     }
     if (inode.address != 0 && current_.is_placed) {
       keep(current_);
@@ -143,12 +157,12 @@ class InodeWalk {
       if (use.cached > std::exchange(most, std::max(most, use.cached))) found.file.cgroup = cgroup;
     }
     census_.accounted += found.inode.pages * kPage;
-    if (found.file.use.cached != 0) census_.files.push_back(std::move(found.file));
+    if (found.file.use.cached != 0) census_.files.push_back(found.file);
   }
 
-  bool is_same_file(const TreeFile& entry, const FoundFile& found) const {
+  bool is_same_file(const std::string& path, const FoundFile& found) const {
     struct statx status {};
-    statx(entry.folder_fd, entry.name, AT_SYMLINK_NOFOLLOW, STATX_MNT_ID | STATX_SIZE, &status);
+    statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_MNT_ID | STATX_SIZE, &status);
     const auto mount = std::ranges::find(mounts_, status.stx_mnt_id, &Mount::id);
     // Each subvolume numbers its own inodes.
     return mount != mounts_.end() && mount->device == found.device &&
@@ -157,18 +171,18 @@ class InodeWalk {
 
   // Short of memory, the kernel forgets a file's name before its pages. And it knows only the names
   // that were used.
-  void search_for_names() {
+  void search_for_names(TreeListing& listing) {
     auto nameless =
         std::ranges::count_if(unplaced_, [](const auto& entry) { return entry.second.names == 0; });
-    uint64_t searched = 0;
     if (unplaced_.empty()) return;
-    walk_tree(census_.path, [&](const TreeFile& entry) {
+    uint64_t searched = 0;
+    listing.visit(nameless != 0 ? SIZE_MAX : kFilesSearchedForLinks, [&](const TreeFile& entry) {
       for (auto [match, end] = unplaced_.equal_range(entry.inode); match != end; ++match) {
         FoundFile& found = match->second;
-        if (!is_same_file(entry, found)) continue;
+        if (!is_same_file(entry.folder + entry.name, found)) continue;
         if (census_.directories.back() != entry.folder) census_.directories.push_back(entry.folder);
         found.file.directory = census_.directories.size() - 1;
-        found.file.name = entry.name;
+        found.file.name = census_.keep(entry.name);
         if (found.names == 0) --nameless;
         keep(found);
         unplaced_.erase(match);
@@ -182,6 +196,7 @@ class InodeWalk {
   const ls_walk& walk_;
   const std::vector<Mount>& mounts_;
   CacheCensus& census_;
+  std::string entries_;
   FoundFile current_;
   absl::flat_hash_set<uint64_t> seen_;
   absl::flat_hash_map<uint64_t, uint32_t> directories_;
@@ -192,9 +207,10 @@ class InodeWalk {
 }  // namespace
 
 Result<> walk_inodes(const std::vector<Mount>& mounts, CacheCensus& census) {
+  TreeListing listing(census.path);
   LS_LET(programs, load_census({"next_file_system", "walk_inodes", "name_cgroup"}, {}));
   LS_LET(walk, programs.share("walks", sizeof(ls_walk), MAP_POPULATE));
-  InodeWalk(programs, *walk.at<ls_walk>(), mounts, census).run();
+  InodeWalk(programs, *walk.at<ls_walk>(), mounts, census).run(listing);
   census.is_from_kernel = true;
   return {};
 }

@@ -1,6 +1,7 @@
 #include "capture/census.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -27,16 +28,16 @@ uint64_t kernel_total() {
 Result<BpfObject> load_census(std::initializer_list<std::string_view> programs,
                               ls_options options) {
   if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
-  const auto load = [&](bool can_cast) -> Result<BpfObject> {
-    LS_LET(object, BpfObject::open(ProgramSet::kCensus, can_cast, [&](const bpf_program* program) {
-             return is_one_of(bpf_program__name(program), programs);
-           }));
-    LS_TRY(object.load(options));
-    return std::move(object);
-  };
-  // To try is quicker than to ask the kernel's BTF first.
-  Result<BpfObject> casting = load(true);
-  return casting ? std::move(casting) : load(false);
+  // A census is soon over, and spends a tenth of its time on new pages unless it reuses the old.
+  mallopt(M_MMAP_THRESHOLD, 1 << 25);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);  // NOLINT(concurrency-mt-unsafe)
+  LS_LET(features, KernelFeatures::read());
+  LS_LET(object, BpfObject::open(ProgramSet::kCensus, features, [&](const bpf_program* program) {
+           return is_one_of(bpf_program__name(program), programs);
+         }));
+  features = {};
+  LS_TRY(object.load(options));
+  return std::move(object);
 }
 
 Result<CacheCensus> take_cache_census(const std::string& path) {

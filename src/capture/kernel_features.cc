@@ -1,15 +1,11 @@
 #include "capture/kernel_features.h"
 
-#include <unistd.h>
-
 namespace latescope {
 namespace {
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 
 }  // namespace
-
-bool KernelFeatures::are_readable() { return access(kKernelTypes, R_OK) == 0; }
 
 Result<KernelFeatures> KernelFeatures::read() {
   KernelFeatures features;
@@ -29,10 +25,6 @@ Result<KernelFeatures> KernelFeatures::read() {
     if (name.starts_with(kPrefix)) features.tracepoints_.insert(name.substr(kPrefix.size()));
   }
   return features;
-}
-
-int KernelFeatures::function_id(const char* name) const {
-  return btf_ ? btf__find_by_name_kind(btf_.get(), name, BTF_KIND_FUNC) : -1;
 }
 
 }  // namespace latescope

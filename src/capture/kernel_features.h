@@ -15,7 +15,6 @@ namespace latescope {
 
 class KernelFeatures {
  public:
-  static bool are_readable();
   static Result<KernelFeatures> read();
 
   bool has_tracepoint(std::string_view name) const { return tracepoints_.contains(name); }
@@ -28,7 +27,13 @@ class KernelFeatures {
     return has_tracepoint("sched_exit_tp") ? LS_USER_STACKS_BY_HOOK : LS_USER_STACKS_OFF;
   }
   // The BTF id of a kernel function; negative if it has none.
-  int function_id(const char* name) const;
+  int function_id(const char* name) const {
+    return btf__find_by_name_kind(btf_.get(), name, BTF_KIND_FUNC);
+  }
+  int struct_id(const char* name) const {
+    return btf__find_by_name_kind(btf_.get(), name, BTF_KIND_STRUCT);
+  }
+  const btf& types() const { return *btf_; }
 
  private:
   Handle<btf, btf__free> btf_;

@@ -102,15 +102,14 @@ Result<> KernelPrograms::lay_out_rings(const KernelOptions& options) {
 
 Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions& options) {
   if (const std::string missing = missing_privilege(); !missing.empty()) return fail("{}", missing);
-  // Reading them takes time, and the sampling programs are the same on every kernel that has BTF.
-  const bool skips_features = options.detail == Detail::kSamples && KernelFeatures::are_readable();
-  LS_LET(features, skips_features ? Result<KernelFeatures>() : KernelFeatures::read());
+  LS_LET(features, KernelFeatures::read());
 
   auto self = std::make_unique<KernelPrograms>();
   LS_TRY(self->lay_out_rings(options));
   self->options_.all_subjects = options.all_subjects ? 1 : 0;
   self->options_.faults = options.detail != Detail::kSamples ? 1 : 0;
-  self->options_.user_stacks = features.way_to_user_stacks();
+  self->options_.user_stacks =
+      options.detail == Detail::kSamples ? LS_USER_STACKS_OFF : features.way_to_user_stacks();
   self->options_.dense_waits = options.dense_waits ? 1 : 0;
   self->detail_ = options.detail;
 
@@ -120,11 +119,9 @@ Result<std::unique_ptr<KernelPrograms>> KernelPrograms::load(const KernelOptions
     self->options_.call_stacks = options.call_stacks ? 1 : 0;
   }
 
-  LS_LET(object, BpfObject::open(ProgramSet::kRecorder, features.function_id("bpf_rdonly_cast") > 0,
-                                 [&](const bpf_program* program) {
-                                   return is_wanted(program, features, options.detail,
-                                                    self->options_.user_stacks);
-                                 }));
+  LS_LET(object, BpfObject::open(ProgramSet::kRecorder, features, [&](const bpf_program* program) {
+           return is_wanted(program, features, options.detail, self->options_.user_stacks);
+         }));
   if (bpf_map__set_value_size(object.map("cpus"), self->cpu_bytes_) != 0 ||
       bpf_map__set_max_entries(object.map("cpus"), self->cpu_count_) != 0 ||
       bpf_map__set_max_entries(object.map("open_calls"),

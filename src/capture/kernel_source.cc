@@ -101,7 +101,7 @@ void KernelSource::add_open_wait(TraceWriter& writer, const ls_waiting& wait, St
                          field(stacks.kernel), field(stacks.user)});
 }
 
-void KernelSource::add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu) {
+void KernelSource::add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu) const {
   const Nanos sent = static_cast<Nanos>(reply.sent) + clock_offset_;
   const Nanos last_packet = static_cast<Nanos>(reply.last_packet) + clock_offset_;
   // An older request may have had its reply, and data from before the last request is none.

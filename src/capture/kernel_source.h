@@ -32,7 +32,7 @@ class KernelSource : public Source {
   uint64_t drain_ring(Sink& sink, Ring& ring, Round round);
   void translate(Sink& sink, Ring& ring, const ls_record& record, Nanos ts);
   void translate_rare(Sink& sink, const ls_record& record, Nanos ts, uint16_t cpu);
-  void add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu);
+  void add_reply(Sink& sink, const ls_reply& reply, Nanos ts, uint16_t cpu) const;
   void add_lock_wait(TraceWriter& writer, const ls_lock_wait& wait, uint16_t cpu);
   void check_rare_losses(Sink& sink);
 

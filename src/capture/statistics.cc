@@ -290,8 +290,9 @@ void StatisticsSource::sample(TraceWriter& writer, Nanos ts) {
   }
   totals_ = std::move(totals);
   if (with_processes_) sample_processes(writer, ts);
-  if (sampled_at_ != 0)
-    writer.add(ts, kNoCpu, 0, ev::StatsEnd{static_cast<uint64_t>(ts - sampled_at_)});
+  // The first has no length, and marks where the trace begins.
+  writer.add(ts, kNoCpu, 0,
+             ev::StatsEnd{static_cast<uint64_t>(sampled_at_ == 0 ? 0 : ts - sampled_at_)});
   sampled_at_ = ts;
 }
 

@@ -40,6 +40,7 @@ Result<> TaskCensusTaker::take(TaskCensus& census) {
   LS_LET(bytes, programs_.iterate("list_busy_tasks"));
   getloadavg(census.load_average.data(), static_cast<int>(census.load_average.size()));
   census.tasks.clear();
+  census.tasks.reserve(bytes.size() / offsetof(ls_busy_task, frames));
   const auto own_pid = static_cast<uint32_t>(getpid());
   for (size_t at = 0; at < bytes.size();) {
     const auto& task = reinterpret_cast<const ls_busy_task&>(bytes[at]);

@@ -74,4 +74,24 @@ uint64_t walk_tree(const std::string& top, const std::function<bool(const TreeFi
   return walk.unread;
 }
 
+TreeListing::TreeListing(std::string top) : top_(std::move(top)) {
+  if (top_.empty()) return;
+  done_ = std::async(std::launch::async, walk_tree, top_, [this](const TreeFile& file) {
+    if (folders_.empty() || folders_.back() != file.folder) folders_.push_back(file.folder);
+    files_.push_back({file.inode, static_cast<uint32_t>(folders_.size() - 1),
+                      static_cast<uint32_t>(names_.size())});
+    (names_ += file.name) += '\0';
+    return files_.size() < wanted_;
+  });
+}
+
+void TreeListing::visit(size_t count, const std::function<bool(const TreeFile&)>& visit) {
+  wanted_ = std::min(count, kMostKept);
+  done_.wait();
+  for (const Listed& file : files_) {
+    if (!visit({-1, folders_[file.folder], &names_[file.name], file.inode})) return;
+  }
+  if (count > kMostKept && files_.size() == kMostKept) walk_tree(top_, visit);
+}
+
 }  // namespace latescope

@@ -86,9 +86,9 @@ std::optional<StringId> PageCache::short_cgroup(const Dictionary& dictionary, St
   uint64_t most = 0;
   for (const CachePeriod& period : periods(from, to)) {
     for (const auto& [limited, loss] : period.evictions) {
-      if (!is_within(dictionary.text(cgroup), dictionary.text(limited)) ||
-          (evicted[limited] += loss.bytes) <= most)
-        continue;
+      if (!is_within(dictionary.text(cgroup), dictionary.text(limited))) continue;
+      evicted[limited] += loss.bytes;
+      if (evicted[limited] <= most) continue;
       most = evicted[limited];
       entry->second = limited;
     }

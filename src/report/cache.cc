@@ -77,10 +77,10 @@ std::string cache_text(CacheCensus& census, size_t top) {
   Table files(3, {"cached", "of it", "dirty", "file"});
   for (const uint32_t index : census.order) {
     const CachedFile& file = census.files[index];
-    files.add(
-        {format_bytes(file.use.cached), percent_of(share(file.use.cached, file.size)),
-         dirty(file.use),
-         census.directories[file.directory] + file.name + (file.is_deleted ? " (deleted)" : "")});
+    files.add({format_bytes(file.use.cached), percent_of(share(file.use.cached, file.size)),
+               dirty(file.use),
+               fmt::format("{}{}{}", census.directories[file.directory], file.name,
+                           file.is_deleted ? " (deleted)" : "")});
   }
   Table folders(3, {"cached", "files", "dirty", "directory, with all below it"});
   size_t shown = 0;
@@ -136,19 +136,25 @@ Result<> write_cache_json(CacheCensus& census, size_t top, const Write& write) {
                {"warnings", census.warnings}});
 
   std::vector<std::string> owners;
+  owners.reserve(census.cgroups.size());
   for (const auto& [path, use] : census.cgroups) owners.push_back(dump(unless_empty(path)));
   JsonList files(head, "files", write);
-  std::string path;
+  // Each begins an item, and leaves its path open.
+  std::vector<std::string> starts;
+  for (const std::string& directory : census.directories) {
+    starts.push_back(R"({"path":)" + dump(directory));
+    starts.back().pop_back();
+  }
   for (const uint32_t index : census.order) {
     const CachedFile& file = census.files[index];
-    auto out = files.next(R"({"path":)");
-    files.add_text(path.assign(census.directories[file.directory]).append(file.name));
-    fmt::format_to(out,
-                   FMT_COMPILE(R"(,"cached_bytes":{},"size_bytes":{},"deleted":{},"cgroup":{})"),
-                   file.use.cached, file.size, file.is_deleted, owners[file.cgroup]);
+    files.next(starts[file.directory]);
+    files.add_inside_text(file.name);
+    files.add_numbers(FMT_COMPILE(R"(","cached_bytes":{},"size_bytes":{},"deleted":{},"cgroup":)"),
+                      file.use.cached, file.size, file.is_deleted);
+    files.add(owners[file.cgroup]);
     if (census.knows_dirty) {
-      fmt::format_to(out, FMT_COMPILE(R"(,"dirty_bytes":{},"writeback_bytes":{}}})"),
-                     file.use.dirty, file.use.writeback);
+      files.add_numbers(FMT_COMPILE(R"(,"dirty_bytes":{},"writeback_bytes":{}}})"), file.use.dirty,
+                        file.use.writeback);
     } else {
       files.add(R"(,"dirty_bytes":null,"writeback_bytes":null})");
     }

@@ -22,6 +22,7 @@ Nanos floor_of(size_t magnitude) { return magnitude == 0 ? 0 : Nanos{1} << (magn
 
 std::string errors_text(const CallTotals& call) {
   std::vector<std::string> errors;
+  errors.reserve(call.by_error.size());
   for (const auto& [number, count] : call.by_error)
     errors.push_back(fmt::format("{} {}", format_count(count), error_name(number)));
   return fmt::to_string(fmt::join(errors, ", "));

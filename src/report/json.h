@@ -1,7 +1,7 @@
 // JSON output that is valid UTF-8 whatever bytes a name holds.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -28,22 +28,32 @@ class JsonList {
  public:
   JsonList(const Json& head, std::string_view key, Write write) : write_(std::move(write)) {
     const std::string text = dump(head, 2);
-    fmt::format_to(fmt::appender(buffer_), "{},\n  \"{}\": [", text.substr(0, text.rfind('\n')),
-                   key);
+    buffer_ = fmt::format("{},\n  \"{}\": [", text.substr(0, text.rfind('\n')), key);
   }
 
   // Begins an item.
-  fmt::appender next(std::string_view json) {
+  void next(std::string_view json) {
     if (buffer_.size() >= kPieceBytes) flush();
     add(std::exchange(is_first_, false) ? "\n    " : ",\n    ");
     add(json);
-    return fmt::appender(buffer_);
   }
-  void add(std::string_view json) { buffer_.append(json); }
+  void add(std::string_view json) { buffer_ += json; }
+  // A short format, of numbers and booleans.
+  template <class Format, class... Numbers>
+  void add_numbers(const Format& format, Numbers... numbers) {
+    std::array<char, 128 + 24 * sizeof...(numbers)> text;
+    add({text.data(), fmt::format_to(text.data(), format, numbers...)});
+  }
   void add_text(std::string_view text) {
+    add("\"");
+    add_inside_text(text);
+    add("\"");
+  }
+  void add_inside_text(std::string_view text) {
     const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (!std::ranges::all_of(text, is_plain)) return add(dump(text));
-    for (const std::string_view piece : {{"\""}, text, {"\""}}) add(piece);
+    if (std::ranges::all_of(text, is_plain)) return add(text);
+    const std::string quoted = dump(text);
+    add({quoted.begin() + 1, quoted.end() - 1});
   }
 
   Result<> finish() {
@@ -56,12 +66,12 @@ class JsonList {
   static constexpr size_t kPieceBytes = 1 << 16;
 
   void flush() {
-    if (status_) status_ = write_({buffer_.data(), buffer_.size()});
+    if (status_) status_ = write_(buffer_);
     buffer_.clear();
   }
 
   Write write_;
-  fmt::memory_buffer buffer_;
+  std::string buffer_;
   bool is_first_ = true;
   Result<> status_;
 };

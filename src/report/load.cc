@@ -128,8 +128,8 @@ Result<> write_load_json(const LoadReport& report, const Write& write) {
         R"(,"state":{},"syscall":{},"group":{},"stack":{}}})", dump(groups[number]["state"]),
         dump(groups[number]["syscall"]), number, dump(groups[number]["stack"]));
     for (const auto& [task, samples] : report.groups[number].members) {
-      fmt::format_to(
-          tasks.next("{"),
+      tasks.next("{");
+      tasks.add_numbers(
           FMT_COMPILE(R"("pid":{},"tid":{},"cpu":{},"is_kernel":{},"samples":{},"comm":)"),
           task.pid, task.tid, task.cpu, task.is_kernel, samples);
       tasks.add_text(task.comm);

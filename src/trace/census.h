@@ -1,7 +1,9 @@
 // The machine as it is at one moment, which is asked of the kernel and not of a trace.
 #pragma once
 
-#include <map>
+#include <deque>
+#include <memory>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
@@ -25,7 +27,7 @@ struct CacheUse {
 struct CachedFile {
   uint32_t directory = 0;  // These two are indexes into the census.
   uint32_t cgroup = 0;     // That has most of its pages.
-  std::string name;
+  std::string_view name;   // Kept by the census.
   uint64_t size = 0;
   CacheUse use;
   bool is_deleted = false;
@@ -37,12 +39,19 @@ struct CacheCensus {
   std::string path;                          // Empty for the whole machine.
   std::vector<std::string> directories{""};  // Each ends in '/'. The first is none.
   std::vector<std::pair<std::string, CacheUse>> cgroups{{}};  // The first is not known.
-  std::vector<CachedFile> files;
+  std::deque<CachedFile> files;
   std::vector<uint32_t> order;             // Of the files that are to be shown.
   std::vector<std::string> unknown_files;  // Of which the kernel will not tell this user.
   uint64_t kernel_total = 0;
   uint64_t accounted = 0;  // With pages past their files' ends, which no file is said to have.
   std::vector<std::string> warnings;
+  std::unique_ptr<std::pmr::monotonic_buffer_resource> names =
+      std::make_unique<std::pmr::monotonic_buffer_resource>();
+
+  std::string_view keep(std::string_view name) const {
+    auto* room = static_cast<char*>(names->allocate(name.size(), 1));
+    return {room, name.copy(room, name.size())};
+  }
 };
 
 struct BusyTask {

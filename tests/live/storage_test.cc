@@ -127,7 +127,7 @@ TEST_F(SharedCache, WithTheWriterLimitedThereIsNoFinding) {
   await("the writer", [&] {
     std::error_code absent;
     const auto size = std::filesystem::file_size(disk_ / "batch.out", absent);
-    return !absent && size >= (in_guest() ? 128 : 256) << 20;
+    return !absent && size >= (in_guest() ? 128U : 256U) << 20;
   });
   recorder.stop();
   EXPECT_GT(count("cache", "change=evicted file=\"" + disk_ / "batch.out"), 0U);
