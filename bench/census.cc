@@ -69,15 +69,17 @@ void compare_latencies(const std::string& file, const Words& job) {
   const Json theirs =
       Json::parse(must(read_file(scratch / "fio"))).at("jobs").at(0).at(reads ? "read" : "write");
   Histogram latencies;
+  double bytes = 0;
   std::istringstream lines(
       output_of({built("latescope"), "events", "--json", "--type", "block", scratch / "trace"}));
   for (std::string line; std::getline(lines, line);) {
     const Json request = Json::parse(line);
-    if (request.at("file") == file)
-      latencies.add(request.value("queue_ns", Nanos{}) + request.value("device_ns", Nanos{}));
+    if (request.at("file") != file) continue;
+    bytes += request.value("bytes", 0.0);
+    latencies.add(request.value("queue_ns", Nanos{}) + request.value("device_ns", Nanos{}));
   }
   heading(fmt::format("Block requests of fio {}", fmt::join(job, " ")));
-  compare_figure("requests", static_cast<double>(latencies.count()), theirs.at("total_ios"), "fio");
+  compare_figure("MB", bytes / 1e6, theirs.value("io_bytes", 0.0) / 1e6, "fio");
   for (const auto& [name, share] : {std::pair("50.000000", 0.5), {"99.000000", 0.99}}) {
     compare_figure(fmt::format("us, at percentile {:.0f}", 100 * share),
                    static_cast<double>(latencies.quantile(share)) / kMicrosecond,

@@ -43,8 +43,15 @@ int on_block_issue(__u64* ctx) {
   struct open_request* open = request_of(bio);
   /* A bio that was merged into another request leaves its entry, and its address is used again. */
   const __u64 made = PEEK(request, request, start_time_ns);
-  if (open->bio != bio || open->queued + STALE_NS < made)
-    *open = (struct open_request){bio, made != 0 && made < ts ? made : ts, 0, 0, 0};
+  if (open->bio != bio || open->queued + STALE_NS < made) {
+    /* It may have been put in front of the one that began the request. */
+    const __u64 second = PEEK(bio, bio, bi_next);
+    struct open_request first = *request_of(second);
+    if (second == 0 || first.bio != second || first.queued + STALE_NS < made)
+      first = (struct open_request){0, made != 0 && made < ts ? made : ts, 0, 0, 0};
+    first.bio = bio;
+    *open = first;
+  }
   open->issued = ts;
   return 0;
 }
@@ -55,6 +62,12 @@ static __always_inline __u64 file_of_direct_io(__u64 bio) {
   if (!bpf_core_type_exists(struct iomap_dio)) return 0;
   __u64 owner = bio;
   for (int i = 0; i <= SPLITS; ++i) {
+    /* On new kernels, a small one is a part of a struct of its own. */
+    if (bpf_core_type_exists(struct iomap_dio_simple)) {
+      const __u64 whole = owner - OFFSET(iomap_dio_simple, bio);
+      const __u64 inode = inode_if_file(PEEK(kiocb, PEEK(iomap_dio_simple, whole, iocb), ki_filp));
+      if (inode != 0) return inode;
+    }
     owner = PEEK(bio, owner, bi_private);
     if (!is_kernel_address(owner)) return 0;
     const __u64 inode = inode_if_file(PEEK(kiocb, PEEK(iomap_dio, owner, iocb), ki_filp));

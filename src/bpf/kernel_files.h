@@ -167,6 +167,7 @@ struct bio_vec {
   struct page* bv_page;
 };
 struct bio {
+  struct bio* bi_next;
   void* bi_private;
   struct bio_vec* bi_io_vec;
 };
@@ -187,6 +188,10 @@ struct kiocb {
 };
 struct iomap_dio {
   struct kiocb* iocb;
+};
+struct iomap_dio_simple {
+  struct kiocb* iocb;
+  struct bio bio;
 };
 
 #pragma clang attribute pop

@@ -138,9 +138,9 @@ TEST_F(Storage, DeviceLatenciesAgreeWithFio) {
   const std::string file = disk_ / "data";
   write_file(file, std::string(8 << 20, 'x'));
   output_of({"sync", file});
-  record({"--", "fio", "--name=reads", "--filename=" + file, "--rw=randread", "--bs=256k",
-          "--direct=1", "--loops=4", "--thread", "--invalidate=0", "--output-format=json",
-          "--output=" + scratch_ / "fio"});
+  record({"--", "fio", "--name=reads", "--filename=" + file, "--rw=randread",
+          "--bssplit=4k/50:256k/50", "--direct=1", "--io_size=16m", "--thread", "--invalidate=0",
+          "--output-format=json", "--output=" + scratch_ / "fio"});
   const Json theirs = Json::parse(must(read_file(scratch_ / "fio"))).at("jobs").at(0).at("read");
   uint64_t bytes = 0;
   Nanos longest = 0;
@@ -152,7 +152,7 @@ TEST_F(Storage, DeviceLatenciesAgreeWithFio) {
     latencies.push_back(request.at("queue_ns").get<Nanos>() + request.at("device_ns").get<Nanos>());
     longest = std::max(longest, latencies.back());
   }
-  EXPECT_EQ(bytes + lost("io") * (256 << 10), theirs.at("io_bytes"));
+  EXPECT_NEAR(bytes, theirs.value("io_bytes", 0.0), lost("io") * (256 << 10));
   // Each lies within a call that fio timed. The benchmarks say how closely.
   EXPECT_GT(std::ranges::min(latencies), 0);
   EXPECT_LE(longest, theirs.at("lat_ns").at("max").get<Nanos>() * 101 / 100);
@@ -175,7 +175,7 @@ TEST_F(Storage, WritebackIsLaidToWhoDirtiedTheFile) {
 }
 
 TEST_F(Storage, ADroppedFileNamesWhoDroppedItAndAColdOneNobody) {
-  for (const char* name : {"dropped", "cold"}) write_file(disk_ / name, std::string(1 << 20, 'x'));
+  for (const char* name : {"dropped", "cold"}) write_file(disk_ / name, std::string(12 << 20, 'x'));
   output_of({"sync", disk_ / "dropped", disk_ / "cold"});
   output_of({"dd", "if=" + disk_ / "cold", "iflag=nocache", "count=0"});
   record(
@@ -199,9 +199,15 @@ TEST_F(Storage, ADroppedFileNamesWhoDroppedItAndAColdOneNobody) {
 TEST_F(InGuest, DirtyThrottlingAndTheFlushersWorkAreLaidToTheWriter) {
   const Scratch disk(kDiskFolder);
   const std::string before = read_setting("/proc/sys/vm/dirty_ratio");
-  write_file("/proc/sys/vm/dirty_bytes", "4000000");
-  record(
-      {"--detail", "full", "--", "dd", "if=/dev/zero", "of=" + disk / "big", "bs=1M", "count=96"});
+  write_file("/proc/sys/vm/dirty_bytes", "1000000");
+  // An emulated writer may be slower than the disk.
+  ASSERT_TRUE(Cgroup::can_be_made("memory") && Cgroup::can_be_made("io"));
+  const Cgroup group("io");
+  write_file("/sys/fs/cgroup/" + group.name() + "/io.max",
+             read_setting("/sys/block/vda/dev") + " wbps=4000000");
+  record({"--detail", "full", "--", "sh", "-c",
+          R"(echo $$ > "$0"; exec dd if=/dev/zero of="$1" bs=1M count=8)",
+          "/sys/fs/cgroup/" + group.name() + "/cgroup.procs", disk / "big"});
   write_file("/proc/sys/vm/dirty_ratio", before);
   EXPECT_THAT(
       latescope({"syscalls", "--json", trace_}).out,

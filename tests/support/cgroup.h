@@ -11,7 +11,7 @@ namespace latescope::testing {
 
 class Cgroup {
  public:
-  // `controller` is "cpu" or "memory".
+  // `controller` is "cpu" or "memory", or under version 2 "io".
   static bool can_be_made(const std::string& controller);
   explicit Cgroup(const std::string& controller, const Cgroup* parent = nullptr);
   Cgroup(const Cgroup&) = delete;
