@@ -152,7 +152,9 @@ TEST_F(Storage, DeviceLatenciesAgreeWithFio) {
     latencies.push_back(request.at("queue_ns").get<Nanos>() + request.at("device_ns").get<Nanos>());
     longest = std::max(longest, latencies.back());
   }
-  EXPECT_NEAR(bytes, theirs.value("io_bytes", 0.0), lost("io") * (256 << 10));
+  // Some hosts run no tracing program over their own services, and a request may end there.
+  EXPECT_NEAR(bytes, theirs.value("io_bytes", 0.0),
+              (lost("io") + (in_guest() ? 0 : 4)) * (256 << 10));
   // Each lies within a call that fio timed. The benchmarks say how closely.
   EXPECT_GT(std::ranges::min(latencies), 0);
   EXPECT_LE(longest, theirs.at("lat_ns").at("max").get<Nanos>() * 101 / 100);
