@@ -40,6 +40,11 @@ void start_thread(void* (*body)(void*), void* argument) {
 
 // What is hardest to count: a fork, a signal's return, a failure, and a thread that dies in a call.
 void awkward(const char* path) {
+  // Under ptrace, even a signal that is ignored interrupts calls.
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &children, nullptr);
   start_thread([](void*) -> void* { return pause(), nullptr; }, nullptr);
   (void)std::signal(SIGUSR1, [](int) {});
   for (int i = 0; i < 5; ++i) {
@@ -126,6 +131,7 @@ void stuck(const char* path, int count) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  close_range(3, ~0U, 0);  // So that its own descriptors have known numbers.
   const std::string mode = argc > 2 ? argv[1] : "";
   if (mode == "awkward") awkward(argv[2]);
   if (mode == "slow") slow();

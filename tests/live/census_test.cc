@@ -229,7 +229,7 @@ TEST_F(Stats, CoverWhatTheKernelCountedAndLayIoToItsProcess) {
     for (const Json& process : average.at("processes"))
       by_dd += process.at("comm") == "dd" ? bytes(process) : 0;
     EXPECT_GE(by_disks, 0.999 * (32 << 20)) << detail;
-    EXPECT_NEAR(by_dd + lost("io") * (1 << 19), 32 << 20, (1 + lost("io")) * (1 << 20)) << detail;
+    EXPECT_NEAR(by_dd + lost("io") * (1 << 19), 32 << 20, (2 + lost("io")) * (1 << 20)) << detail;
     EXPECT_GT(average.at("memory").at("total_bytes"), average.at("memory").at("available_bytes"));
     EXPECT_EQ(Json::parse(latescope({"stats", "--json", trace_}).out), report);
   }

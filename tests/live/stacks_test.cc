@@ -251,9 +251,11 @@ TEST_F(InGuest, IsolatedCpusAreSampledOnlyWhenAskedFor) {
 }
 
 TEST_F(InGuest, AllSamplesProcessesThatWereAlreadyRunning) {
-  Puppet burner({program("bfd-pie"), "pause", "fork", "300", "serve"});
+  // It stays, since its mappings are read only when the recorder comes to its first sample.
+  const Puppet burner({program("bfd-pie"), "pause", "fork", "300", "serve", "pause"});
   Recorder recorder(trace_, {"-a", "--detail", "samples"});
-  burner.wait();
+  burner.write("\n");
+  burner.await_text("ready\nready\n");
   recorder.stop();
   EXPECT_THAT(latescope({"flame", trace_, "--format", "folded"}).out, HasSubstr(kServing));
 }

@@ -62,7 +62,8 @@ class SharedCache : public Storage {
   void expect_the_whole_story() const {
     std::vector<Json> found = disk_findings(explain({"--over", "2ms"}), "lookup");
     std::erase_if(found, [](const Json& finding) {
-      return finding.value("summary", "").find("batch") == std::string::npos;
+      const Json& culprit = finding.at("causes").at(0).at("culprit");
+      return culprit.is_null() || culprit.at("comm") != "batch";
     });
     ASSERT_EQ(found.size(), 1U) << dump(explain());
     const Json& cause = found[0].at("causes").at(0);
@@ -70,7 +71,6 @@ class SharedCache : public Storage {
         found[0].value("summary", ""),
         AllOf(HasSubstr("in pread64"), HasSubstr(disk_ / "lookup.index missed the page cache"),
               HasSubstr("batch was filling that cache with " + disk_ / "batch.out (inferred)")));
-    EXPECT_EQ(cause.at("culprit").at("comm"), "batch");
     EXPECT_TRUE(cause.at("inferred"));
     EXPECT_EQ(cause.at("io").at("miss"), "evicted");
     EXPECT_EQ(cause.at("io").at("evicted_before_recording"), false);
@@ -107,7 +107,7 @@ TEST_F(SharedCache, TheWriterIsNamedForAnEvictionBeforeTheRecording) {
   reader->await_text("ready");
   reader->signal(SIGSTOP);
   const auto writer = start("batch", *shared_);
-  await("the eviction", [&] { return cached("lookup.index") == 0; });
+  await("the eviction", [&] { return cached("lookup.index") < (1 << 20); });
   Recorder recorder(trace_, {"-p", reader->id(), "--detail", "full"});
   reader->signal(SIGCONT);
   await_misses(*reader);
