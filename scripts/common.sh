@@ -33,7 +33,7 @@ packages_for() {
       command -v npm >/dev/null || echo npm
       ;;
     bench)
-      echo python3 vmtouch rt-tests liblttng-ust-dev lttng-tools
+      echo python3 vmtouch procps rt-tests liblttng-ust-dev lttng-tools
       # Ubuntu has one perf package for each kernel.
       if grep -qx ID=ubuntu /etc/os-release; then echo "linux-tools-$(uname -r)"; else echo linux-perf; fi
       ;;
